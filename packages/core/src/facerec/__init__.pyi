@@ -1,0 +1,16 @@
+from . import kernels as kernels
+from .base import Classifier as Classifier
+from .base import Explanation as Explanation
+from .base import FeatureExtractor as FeatureExtractor
+from .base import Projection as Projection
+from .chains.building import build as build
+from .chains.chain import Chain as Chain
+from .data.dataset import Dataset as Dataset
+from .data.loading import load_dataset as load_dataset
+from .errors import DataError as DataError
+from .errors import FacerecError as FacerecError
+from .errors import ModelError as ModelError
+from .errors import PluginError as PluginError
+from .errors import UsageError as UsageError
+from .hooks import Record as Record
+from .hooks import hookimpl as hookimpl

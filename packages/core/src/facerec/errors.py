@@ -1,0 +1,35 @@
+"""The errors that facerec raises for causes that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FacerecError(Exception):
+    """The base of them all. Its message is written for the user."""
+
+
+class DataError(FacerecError, ValueError):
+    """The files or arrays cannot be used."""
+
+
+class UsageError(FacerecError, ValueError):
+    """A chain, a parameter or an option is wrong."""
+
+
+class ModelError(FacerecError):
+    """A model file cannot be read or written."""
+
+
+class PluginError(FacerecError):
+    """A plugin is broken, or two claim one name."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid names nearest to a mistyped one."""
+    by_lower_case = {choice.lower(): choice for choice in valid}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=3, cutoff=0.5)
+    if nearest:
+        return f"Did you mean {' or '.join(by_lower_case[choice] for choice in nearest)}?"
+    if by_lower_case:
+        return f"Choose from {', '.join(sorted(by_lower_case.values())[:40])}."
+    return "There are none to choose from."

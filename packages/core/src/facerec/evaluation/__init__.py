@@ -1,0 +1,1 @@
+"""Comparing methods by the papers' protocol."""

@@ -1,0 +1,163 @@
+"""How kernels are compiled and spread over the cores.
+
+Kernels release the GIL and run on a plain thread pool. Numba's own threading layers abort or hang
+when called from several threads or after a fork, and their workers compete with those of BLAS.
+"""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
+from numba.core import event
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+# Sums may be reordered, so that loops vectorise. Infinities keep their meaning.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` when it is first called, and keep the result on disk.
+
+    Numba's cache does not notice a change in another file, so a kernel calls only kernels of its
+    own module.
+    """
+    options = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger(__name__).info("Compiling numerical kernels. This happens once.")
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"].targetoptions.get("fastmath") == _REORDER:
+            _announce_compiling()
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileListener())
+
+
+class _Threads:
+    """The pool, and the count of callers that hold BLAS to one thread."""
+
+    def __init__(self) -> None:
+        self.blas = ThreadpoolController().select(user_api="blas")
+        self.holders = 0
+        self.limit: Any = None
+        self.allowed = 1
+        self.local = threading.local()
+        self.start()
+
+    def start(self) -> None:
+        """Make what a fork does not copy: threads, and a lock that nobody holds."""
+        self.lock = threading.Lock()
+        self.pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "facerec")
+
+    def count(self) -> int:
+        if self.holders:
+            return self.allowed
+        limits = [library.num_threads for library in self.blas.lib_controllers]
+        return int(min([numba.config.NUMBA_NUM_THREADS, *limits]))
+
+
+@cache
+def _threads() -> _Threads:
+    threads = _Threads()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=threads.start)
+    return threads
+
+
+def thread_count() -> int:
+    """How many threads a job may use: the lower of Numba's and BLAS's limits; 1 inside a job."""
+    threads = _threads()
+    return 1 if getattr(threads.local, "working", False) else threads.count()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, and leave the cores to ``map_blocks``.
+
+    Idle BLAS threads spin for a while after each call, so code that alternates between products
+    and kernels is faster inside this context.
+    """
+    threads = _threads()
+    with threads.lock:
+        if not threads.holders:
+            threads.allowed = threads.count()
+            threads.limit = threads.blas.limit(limits=1)
+        threads.holders += 1
+    try:
+        yield
+    finally:
+        with threads.lock:
+            threads.holders -= 1
+            if not threads.holders:
+                threads.limit.restore_original_limits()
+
+
+def map_blocks(
+    work: Callable[[slice], Result], n: int, largest: int, smallest: int = 1
+) -> list[Result]:
+    """Call ``work`` on consecutive slices of ``range(n)``, on all cores; results keep their order.
+
+    ``largest`` bounds a slice, and with it the memory in use. ``smallest`` is the least that is
+    worth a thread. BLAS runs on one thread inside ``work``.
+    """
+    largest = max(largest, 1)
+    if n <= min(smallest, largest):
+        return [work(slice(0, n))]
+    workers = min(thread_count(), max(n // max(smallest, 1), 1))
+    count = min(n, workers * -(-n // (largest * workers)))
+    blocks = [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
+    if workers == 1:
+        return [work(block) for block in blocks]
+
+    threads = _threads()
+    results: dict[int, Result] = {}
+    waiting = list(enumerate(blocks))[::-1]
+
+    def drain() -> None:
+        threads.local.working = True
+        try:
+            while True:
+                with threads.lock:
+                    if not waiting:
+                        return
+                    position, block = waiting.pop()
+                results[position] = work(block)
+        finally:
+            threads.local.working = False
+            with threads.lock:
+                waiting.clear()  # After an error or an interrupt, the other threads stop too.
+
+    with serial_blas():
+        helpers = [threads.pool.submit(drain) for _ in range(workers - 1)]
+        try:
+            drain()
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+    for helper in started:
+        helper.result()
+    return [results[position] for position in range(count)]

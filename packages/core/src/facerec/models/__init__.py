@@ -1,0 +1,1 @@
+"""Trained recognisers and their files."""

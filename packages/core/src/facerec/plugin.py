@@ -1,0 +1,1 @@
+"""What core adds to facerec."""

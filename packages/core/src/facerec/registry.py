@@ -1,0 +1,127 @@
+"""Plugin discovery: what is installed, under which names. Imports nothing numerical."""
+
+import logging
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+import pluggy
+
+from facerec import hooks
+from facerec.errors import PluginError, UsageError, suggest
+
+Kind = Literal["extractor", "classifier", "detector", "paper"]
+Family = Literal["method", "detector", "paper"]
+"""Names are unique within a family. Extractors and classifiers together are the methods."""
+
+_HOOKS: dict[str, tuple[Kind, Family]] = {
+    "facerec_feature_extractors": ("extractor", "method"),
+    "facerec_classifiers": ("classifier", "method"),
+    "facerec_face_detectors": ("detector", "detector"),
+    "facerec_experiments": ("paper", "paper"),
+}
+
+# The names that each first-party package brings, to say what to install when one is absent.
+FIRST_PARTY = {
+    "jslr": "jslr",
+    "subset_src": "lmnn subset_src region_src",
+    "baselines": "pca lda lpp rr rfs udfs slda splpp lc_ksvd lcle_dl src crc csrc wsrc tsrc",
+    "photos": "onnx haar yunet",
+}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A record, and who offered it as what."""
+
+    record: hooks.Record
+    kind: Kind
+    family: Family
+    package: str
+
+    def load(self) -> Any:
+        """Import the class or object."""
+        try:
+            return pkgutil.resolve_name(self.record.target)
+        except Exception as error:
+            raise PluginError(
+                f"{self.record.name}, from {self.package}, cannot be loaded: {error!r}"
+            ) from error
+
+
+def _offers(plugin: object, package: str) -> list[Entry]:
+    # A manager for each plugin keeps one failure from taking the others' records with it.
+    manager = pluggy.PluginManager("facerec")
+    manager.add_hookspecs(hooks)
+    manager.register(plugin)
+    offers = [
+        Entry(record, kind, family, package)
+        for hook, (kind, family) in _HOOKS.items()
+        for records in getattr(manager.hook, hook)()
+        for record in records
+    ]
+    for entry in offers:
+        if not entry.record.name.isidentifier() or entry.record.name == "auto":
+            raise ValueError(f"{entry.record.name!r} cannot be a name in a chain")
+    return offers
+
+
+@cache
+def _discover() -> tuple[Entry, ...]:
+    found: list[Entry] = []
+    for point in entry_points(group="facerec"):
+        package = point.dist.name if point.dist else point.name
+        try:
+            found += _offers(point.load(), package)
+        except (Exception, SystemExit) as error:
+            _log.warning("The plugin %s failed to load and is left out: %r", package, error)
+    return tuple(found)
+
+
+def refresh() -> None:
+    """Look again, after installing a plugin into a running process."""
+    _discover.cache_clear()
+
+
+def installed(family: Family = "method") -> list[Entry]:
+    """Every installed method, detector or paper, in order of name."""
+    members = (entry for entry in _discover() if entry.family == family)
+    return sorted(members, key=lambda entry: (entry.record.name, entry.package))
+
+
+def how_to_install(folder: str) -> str:
+    """A sentence on getting the first-party package in ``packages/<folder>``."""
+    return (
+        f"It comes with the package facerec-{folder.replace('_', '-')}: in a clone of facerec, "
+        f"run `pip install ./packages/core ./packages/{folder}`."
+    )
+
+
+def find(name: str, family: Family = "method") -> Entry:
+    """The one entry of that name, or an error that says what to type or install."""
+    members = installed(family)
+    matches = [entry for entry in members if entry.record.name == name]
+    if len(matches) > 1:
+        rivals = " and ".join(entry.package for entry in matches)
+        raise PluginError(f"The name {name} is claimed by both {rivals}. Uninstall one of them.")
+    if matches:
+        return matches[0]
+    packages = {entry.package for entry in _discover()}
+    for folder, names in FIRST_PARTY.items():
+        if name in names.split() and f"facerec-{folder.replace('_', '-')}" not in packages:
+            raise UsageError(f"The {family} {name} is not installed. {how_to_install(folder)}")
+    valid = [entry.record.name for entry in members] + ["auto"] * (family == "method")
+    raise UsageError(f"There is no {family} named {name!r}. {suggest(name, valid)}")
+
+
+def entry_of(step: object) -> Entry | None:
+    """The entry under which a step's class is registered, if it is."""
+    cls = type(step)
+    for entry in installed():
+        if entry.record.target.rpartition(":")[2] == cls.__name__ and entry.load() is cls:
+            return entry
+    return None

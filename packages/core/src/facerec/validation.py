@@ -1,0 +1,55 @@
+"""Checks of arrays and parameters, with messages that name the cause."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+
+from facerec.errors import DataError, UsageError, suggest
+from facerec.kernels import Array
+
+FLOATS = [np.float64, np.float32]
+
+
+def require_finite(samples: Array) -> None:
+    """Refuse NaN and infinity, and say where the first one is."""
+    # A finite sum of squares proves it in one pass through BLAS, with no temporary array.
+    flat = samples.ravel(order="K")
+    with np.errstate(all="ignore"):
+        if math.isfinite(flat @ flat):
+            return
+    bad = ~np.isfinite(samples)
+    if bad.any():
+        sample, feature = divmod(int(bad.argmax()), samples[0].size)
+        what = "NaN" if np.isnan(samples[sample].flat[feature]) else "infinity"
+        raise DataError(f"The data hold {what} at sample {sample}, feature {feature} (from 0).")
+    raise DataError(
+        f"The data hold values as large as {np.abs(samples).max():.3g}, "
+        f"whose squares overflow {samples.dtype}. Scale them down."
+    )
+
+
+def require_count(name: str, value: object, *also: object, least: int = 1) -> None:
+    """Refuse a parameter that is neither a whole number from ``least`` up nor one of ``also``."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (whole and int(value) >= least):  # type: ignore[call-overload]
+        _require_one_of(name, value, also, f"a whole number of at least {least}")
+
+
+def require_number(name: str, value: object, *also: object, positive: bool = False) -> None:
+    """Refuse a parameter that is neither a finite number from zero up nor one of ``also``."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else -1
+    if not (0 < number < math.inf or (number == 0 and not positive)):
+        _require_one_of(name, value, also, f"a number {'above' if positive else 'of at least'} 0")
+
+
+def require_choice(name: str, value: object, *choices: str) -> None:
+    """Refuse a parameter that is not one of ``choices``."""
+    if not isinstance(value, str) or value not in choices:
+        raise UsageError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
+
+
+def _require_one_of(name: str, value: object, also: tuple[object, ...], usual: str) -> None:
+    if not any(type(value) is type(choice) and value == choice for choice in also):
+        allowed = " or ".join([usual, *map(repr, also)])
+        raise UsageError(f"{name} must be {allowed}, not {value!r}.")
