@@ -1,0 +1,134 @@
+"""Linear algebra that the subspace methods share. Samples are rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from facerec import memory
+from facerec.kernels import Array, gram, map_blocks, product, serial_blas
+
+_EXACT_UP_TO = 2500  # rows and columns; beyond, a few leading components are found by iteration
+
+
+@dataclass(frozen=True)
+class Principal:
+    """Principal components, largest first. Those of no variance are dropped."""
+
+    mean: Array
+    scores: Array
+    """(n, k): the samples' coordinates."""
+    energies: Array
+    """(k,): the sum of squares of each column of ``scores``."""
+    factors: tuple[Array, ...]
+    """Matrices whose product is the (k, d) axes. Few combinations of them are cheaper than all."""
+
+    def combine(self, weights: Array) -> Array:
+        """``weights @ axes``: (m, k) directions among the components, as (m, d) among features."""
+        directions = weights.astype(self.scores.dtype, copy=False)
+        for factor in self.factors:
+            directions = product(directions, factor)
+        return directions
+
+
+def principal_components(samples: Array, k: int | None = None) -> Principal:
+    """At most ``k`` principal components, from the smaller of the two Gram matrices."""
+    n, d = samples.shape
+    k = min(k or d, n, d)
+    iterate = min(n, d) > _EXACT_UP_TO and 4 * k < min(n, d)
+    work = (n + d) * k * 4 if iterate else n * d + 4 * min(n, d) ** 2
+    memory.require(work * samples.itemsize, f"PCA of {n:,} x {d:,}", "Ask for fewer components.")
+    mean = samples.mean(axis=0, dtype=np.float64).astype(samples.dtype)
+    # What is left of equal samples after centring is rounding error, not variance.
+    noise = n * float(mean @ mean) * float(np.finfo(samples.dtype).eps) ** 2 * 16
+    with serial_blas():
+        if iterate:
+            basis = _leading_subspace(samples, mean, k)
+            inner = principal_components(product(samples, basis, centre=mean), k)
+            return Principal(mean, inner.scores, inner.energies, (*inner.factors, basis.T))
+        centred = samples - mean
+        energies, vectors = positive_eigen(gram(centred if n < d else centred.T), k, noise)
+        if not len(energies):
+            nothing = np.zeros((n, 1), samples.dtype)
+            return Principal(mean, nothing, nothing[0], (np.eye(1, d, dtype=samples.dtype),))
+        lengths = np.sqrt(energies)
+        scores = vectors * lengths if n < d else product(centred, vectors)
+    signs = peak_signs(scores.T)
+    factors = ((vectors * (signs / lengths)).T, centred) if n < d else ((vectors * signs).T,)
+    return Principal(mean, scores * signs, energies, factors)
+
+
+def _leading_subspace(samples: Array, mean: Array, k: int) -> Array:
+    """An orthonormal basis, by subspace iteration from a start that ignores the rows' order."""
+    n, d = samples.shape
+    basis = np.random.default_rng(0).standard_normal((d, k + k // 4 + 10)).astype(samples.dtype)
+
+    def scatter(rows: slice) -> Array:
+        total = np.zeros_like(basis)
+        for start in range(rows.start, rows.stop, 1024):
+            centred = samples[start : min(start + 1024, rows.stop)] - mean
+            total += centred.T @ (centred @ basis)
+        return total
+
+    for _ in range(4):
+        basis = scipy.linalg.qr(sum(map_blocks(scatter, n, n, 1024)), mode="economic")[0]
+    return basis
+
+
+def positive_eigen(matrix: Array, k: int | None = None, noise: float = 0) -> tuple[Array, Array]:
+    """The ``k`` largest eigenvalues of a symmetric matrix that stand above rounding error.
+
+    Returns them falling, and their eigenvectors as columns.
+    """
+    values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+    relative = 4e-7 if matrix.dtype == np.float32 else 1e-13
+    count = min(int((values > max(relative * values[-1], noise, 0)).sum()), k or len(values))
+    return values[::-1][:count].copy(), np.ascontiguousarray(vectors[:, ::-1][:, :count])
+
+
+def discriminants(wanted: Array, unwanted: Array, k: int | None = None) -> tuple[Array, Array]:
+    """Directions ``v`` of largest ``(v wanted v) / (v unwanted v)``: the ratios and (k, d) rows.
+
+    Each has ``v unwanted v = 1``. Directions in which ``unwanted`` vanishes are left out.
+    """
+    values, vectors = positive_eigen(unwanted)
+    if not len(values):
+        return np.zeros(1), np.eye(1, len(wanted))
+    whitening = vectors / np.sqrt(values)
+    ratios, rotation = scipy.linalg.eigh(whitening.T @ wanted @ whitening, driver="evd")
+    directions = (whitening @ rotation[:, ::-1][:, :k]).T
+    return ratios[::-1][:k], directions * peak_signs(directions)[:, None]
+
+
+def peak_signs(rows: Array) -> Array:
+    """The sign of each row's largest entry. Eigenvectors times these are free of chance."""
+    peaks = np.take_along_axis(rows, np.abs(rows).argmax(axis=1)[:, None], axis=1)[:, 0]
+    return np.where(peaks < 0, -1, 1).astype(rows.dtype)
+
+
+def indicator(classes: Array, dtype: np.typing.DTypeLike = np.float64) -> sparse.csr_array:
+    """The sparse (n, c) one-hot matrix ``Y``; ``Y.T @ X`` sums the samples of each class."""
+    n = len(classes)
+    return sparse.csr_array((np.ones(n, dtype), classes, np.arange(n + 1)))
+
+
+def class_means(samples: Array, classes: Array) -> Array:
+    """(c, d). Every class index up to the largest must occur."""
+    sums = indicator(classes, samples.dtype).T @ samples
+    return np.asarray(sums / np.bincount(classes).astype(samples.dtype)[:, None])
+
+
+def laplacian(weights: sparse.csr_array) -> sparse.csr_array:
+    """``D - W``, where ``D`` holds the row sums of ``W``."""
+    return sparse.csr_array(sparse.diags_array(weights.sum(axis=1)) - weights)
+
+
+def canonical_order(samples: Array, classes: Array) -> Array:
+    """An order of the rows, class by class, that depends on their content and not on their place.
+
+    Seeded choices made in this order give the same model from shuffled rows.
+    """
+    rows = samples.reshape(len(samples), -1)
+    key = np.random.default_rng(0).standard_normal(rows.shape[1]).astype(rows.dtype)
+    return np.lexsort((np.vecdot(rows, key), classes))

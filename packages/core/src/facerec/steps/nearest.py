@@ -1,0 +1,69 @@
+"""The nearest-neighbour classifier."""
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facerec.base import Classifier, Explanation
+from facerec.kernels import Array, map_blocks, nearest_neighbors, squared_norms, unit_rows
+from facerec.validation import require_choice
+
+
+class NearestNeighbor(Classifier):
+    """Scores a class by its nearest training sample: the cosine, or minus the distance.
+
+    Parameters
+    ----------
+    metric : "cosine" or "euclidean"
+        Cosine ignores the lengths of the feature vectors.
+    """
+
+    def __init__(self, metric: Literal["cosine", "euclidean"] = "cosine") -> None:
+        self.metric = metric
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        require_choice("metric", self.metric, "cosine", "euclidean")
+        samples, classes = self.check_training(X, y)
+        self.rows_ = np.argsort(classes, kind="stable")
+        self.starts_ = np.searchsorted(classes[self.rows_], np.arange(len(self.classes_)))
+        gallery = samples[self.rows_]
+        if self.metric == "cosine":
+            gallery = unit_rows(gallery)
+        # A zero vector has cosine 0 with everything: on the unit sphere, a squared distance of 2.
+        self.norms_ = (squared_norms(gallery) == 0).astype(gallery.dtype) * (
+            self.metric == "cosine"
+        )
+        self.mean_ = gallery.mean(axis=0, dtype=np.float64).astype(gallery.dtype)
+        gallery -= self.mean_
+        self.norms_ += squared_norms(gallery)
+        self.gallery_ = gallery
+        return self
+
+    def _prepare(self, probes: Array) -> Array:
+        probes = probes.astype(self.gallery_.dtype, copy=False)
+        return np.asarray((unit_rows(probes) if self.metric == "cosine" else probes) - self.mean_)
+
+    def class_scores(self, X: ArrayLike) -> Array:
+        probes = self.check_probes(X)
+
+        def score(rows: slice) -> Array:
+            block = self._prepare(probes[rows])
+            keys = (block * -2) @ self.gallery_.T
+            keys += self.norms_
+            nearest = np.minimum.reduceat(keys, self.starts_, axis=1)
+            squared = np.maximum(nearest + squared_norms(block)[:, None], 0)
+            if self.metric == "euclidean":
+                return np.asarray(-np.sqrt(squared))
+            return np.asarray((1 - squared / 2) * probes[rows].any(axis=1)[:, None])
+
+        at_once = min(2**23 // len(self.gallery_), 512)
+        return np.concatenate(map_blocks(score, len(probes), at_once, 32))
+
+    def explain(self, X: ArrayLike) -> list[Explanation]:
+        probes = self._prepare(self.check_probes(X))
+        k = min(5, len(self.gallery_))
+        distances, nearest = nearest_neighbors(probes, self.gallery_, k, gallery_norms=self.norms_)
+        closeness = 1 / (distances + 1e-12)
+        weights = closeness / closeness.sum(axis=1, keepdims=True)
+        return [Explanation(*pair) for pair in zip(self.rows_[nearest], weights, strict=True)]
