@@ -6,6 +6,12 @@ from .base import Projection as Projection
 from .chains.building import build as build
 from .chains.chain import Chain as Chain
 from .data.dataset import Dataset as Dataset
+from .data.dataset import LeftOut as LeftOut
+from .data.detection import Detection as Detection
+from .data.detection import FaceDetector as FaceDetector
+from .data.faces import read_faces as read_faces
+from .data.framer import Face as Face
+from .data.framing import Framing as Framing
 from .data.loading import load_dataset as load_dataset
 from .errors import DataError as DataError
 from .errors import FacerecError as FacerecError

@@ -28,6 +28,8 @@ class LeftOut:
     reason: str
     label: Any = None
     """Set for a labelled photo that gave no face, which evaluation counts as a wrong answer."""
+    is_test: bool | None = None
+    """Its side, where the source held a training and a test set."""
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -10,7 +10,7 @@ from facerec.errors import ModelError, UsageError
 Size = tuple[int, int]
 """Height and width."""
 
-MAX_SIDE = 2048
+MAX_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Framing:
     """The name of the detector that finds faces in photos."""
     detector_sha256: str | None = None
     """The checksum of the detector's weights, where it has any."""
+    source_size: Size | None = None
+    """The usual size of the crops before any resizing. A probe of this size is a crop too."""
+    pixel_order: Literal["C", "F"] | None = None
+    """Where images came as rows of a matrix: "C" if row after row, "F" if column after column."""
 
     def __post_init__(self) -> None:
         if self.kind not in ("vectors", "crops", "photos"):
@@ -35,6 +39,10 @@ class Framing:
             object.__setattr__(self, "size", check_size(self.size))
         elif self.size is not None:
             raise UsageError("Vectors have no image size.")
+        if self.source_size is not None:
+            object.__setattr__(self, "source_size", check_size(self.source_size, 99_999))
+        if self.pixel_order not in (None, "C", "F"):
+            raise UsageError(f'The order of pixels is "C" or "F", not {self.pixel_order!r}.')
         if not isinstance(self.colour, bool):
             raise UsageError(f"colour must be true or false, not {self.colour!r}.")
         for value, form in (self.detector, r"\w+"), (self.detector_sha256, "[0-9a-f]{64}"):
@@ -66,13 +74,12 @@ class Framing:
             ) from None
 
 
-def check_size(size: object) -> Size:
+def check_size(size: object, most: int = MAX_SIDE) -> Size:
     """Height and width from a pair of whole numbers, or from text such as ``"56x46"``."""
     text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
-    match = re.fullmatch(r"\s*(\d{1,4})\s*[xX]\s*(\d{1,4})\s*", text)
-    if not match or not all(1 <= int(side) <= MAX_SIDE for side in match.groups()):
+    match = re.fullmatch(r"\s*(\d{1,5})\s*[xX]\s*(\d{1,5})\s*", text)
+    if not match or not all(1 <= int(side) <= most for side in match.groups()):
         raise UsageError(
-            f"An image size is a height and a width from 1 to {MAX_SIDE}, such as 56x46, "
-            f"not {size!r}."
+            f"An image size is a height and a width from 1 to {most}, such as 56x46, not {size!r}."
         )
     return int(match[1]), int(match[2])

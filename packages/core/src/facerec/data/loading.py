@@ -1,42 +1,286 @@
-"""Reading a data set."""
+"""``load_dataset``: from whatever the user has to labelled samples."""
 
+import logging
+import os
 import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from facerec.data.dataset import Dataset
-from facerec.data.framing import check_size
+from facerec import memory, progress, registry
+from facerec.data import labels, matrices, tables, variables
+from facerec.data.dataset import Array, Dataset, LeftOut, counted, some_of
+from facerec.data.files import File, clean, members, open_zip, walk
+from facerec.data.framer import Faces, Finder, Framer, NoFaceError, check_faces, choose_framing
+from facerec.data.framing import Framing, Size, check_size
+from facerec.data.images import IMAGE_SUFFIX, Source, is_image, to_sample
+from facerec.data.parallel import in_order
+from facerec.data.pixels import Order, fold, image_layout
+from facerec.errors import DataError, UsageError
+
+_SHIPPED = {"orl": Path(__file__).parent / "orl" / "faces.npz"}
+# Images that their names set aside.
+_SET_ASIDE = {
+    rf"{IMAGE_SUFFIX}(~|\.(bad|bak|old|orig|tmp|part|crdownload))$": "marked as bad or as a backup",
+    rf"_Ambient{IMAGE_SUFFIX}$": "an ambient frame, taken with the lights off",
+}
+
+_log = logging.getLogger(__name__)
 
 
-def load_dataset(path: str | Path, *, image_size: Any = None, **options: Any) -> Dataset:
-    """Read a folder of images, a ``.mat`` or ``.npz`` file, or the shipped ``"orl"``."""
-    source = Path(__file__).parent / "orl" / "faces.npz" if path == "orl" else Path(path)
-    names = None
-    if source.suffix == ".npz":
-        with np.load(source) as arrays:
-            X, y, names = arrays["X"], arrays["y"], arrays.get("names")
-    elif source.suffix == ".mat":
-        from scipy.io import loadmat
+@dataclass(frozen=True)
+class _Request:
+    """How the caller wants images read."""
 
-        arrays = loadmat(source)
-        side = round(arrays["fea"].shape[1] ** 0.5)
-        X, y = arrays["fea"].reshape(-1, side, side).transpose(0, 2, 1), arrays["gnd"]
+    finder: Finder
+    faces: Faces
+    size: Size | None
+    colour: bool
+    framing: Framing | None
+
+
+def load_dataset(
+    path: str | os.PathLike[str],
+    *,
+    image_size: Size | str | None = None,
+    faces: Faces = "auto",
+    detector: str | None = None,
+    detector_file: str | Path | None = None,
+    takes: str = "images",
+    label_pattern: str | None = None,
+    exclude: str | Sequence[str] = (),
+    variables: str | Sequence[str] | None = None,
+    samples_in: matrices.SamplesIn | None = None,
+    label_column: str | int | None = None,
+    framing: Framing | None = None,
+) -> Dataset:
+    """Read a folder or zip of images, a ``.mat``, ``.npz`` or CSV file, or the shipped ``"orl"``.
+
+    Args:
+        image_size: Height and width of the samples, as a pair or as ``"56x46"``.
+        faces: What the data are: ready "crops", "photos" to find faces in, or plain "vectors".
+        detector: The name of the face detector.
+        detector_file: Its weights, where it needs any.
+        takes: "colour" keeps RGB, and aligns faces as networks expect. See ``Step.takes``.
+        label_pattern: A regular expression whose first group finds the label in a file's path.
+        exclude: Patterns such as ``"*_Ambient.*"``, for files and folders to pass over.
+        variables: The names of the samples and the labels in a ``.mat`` or ``.npz`` file.
+        samples_in: Whether samples are the "rows" or the "columns" of that matrix.
+        label_column: The heading or number of the labels' column in a CSV file.
+        framing: That of a training set or a model, to read these data exactly like it.
+    """
+    check_faces(faces)
+    if samples_in not in (None, "rows", "columns"):
+        raise UsageError(f"Samples lie in rows or in columns, not in {samples_in!r}.")
+    if detector:
+        registry.find(detector, "detector")
+    if framing:
+        finder = Finder(framing.detector, detector_file, framing.detector_sha256)
+        request = _Request(finder, faces, framing.size, framing.colour, framing)
     else:
-        files = [
-            file
-            for file in sorted(source.rglob("*"))
-            if (file.suffix in (".pgm", ".bmp", ".jpg", ".png") or file.name.startswith("subject"))
-            and "Ambient" not in file.name
-        ]
-        X = np.array([Image.open(file).convert("L") for file in files])
-        y = [
-            re.sub(r"[-_]\d+$", "", file.stem) if file.parent == source else file.parent.name
-            for file in files
-        ]
-        names = [file.relative_to(source).as_posix() for file in files]
-    if image_size:
-        X = np.array([Image.fromarray(x).resize(check_size(image_size)[::-1]) for x in X])
-    return Dataset(X, y, names)
+        size = None if image_size is None else check_size(image_size)
+        request = _Request(Finder(detector, detector_file), faces, size, takes == "colour", None)
+    patterns = [exclude] if isinstance(exclude, str) else exclude
+    chosen = variables.replace(",", " ").split() if isinstance(variables, str) else variables
+
+    source = _locate(path)
+    suffix = source.suffix.lower()
+    if source.is_dir():
+        data = _from_listing(walk(source), source, label_pattern, patterns, request)
+    elif suffix == ".zip":
+        with open_zip(source) as archive:
+            data = _from_listing(members(archive), source, label_pattern, patterns, request)
+    elif suffix in tables.SUFFIXES:
+        table = tables.read_table(source, label_column)
+        if isinstance(table, tables.Listing):
+            data = _from_files(table, "has no label", patterns, [], request)
+        else:
+            data = _from_matrix(table, "C", request)
+    else:
+        matrix = matrices.read_matrix(source, chosen, samples_in)
+        data = _from_matrix(matrix, "F" if suffix == ".mat" else "C", request)
+
+    kind = f"vectors of {data.X.shape[1]:,} features" if data.X.ndim == 2 else data.framing
+    classes = len(np.unique(data.y))
+    whose = "1 class" if classes == 1 else f"{classes:,} classes"
+    _log.info("Read %s of %s from %s: %s.", counted(len(data), "sample"), whose, path, kind)
+    data.report()
+    return data
+
+
+def _locate(path: str | os.PathLike[str]) -> Path:
+    source = Path(path).expanduser()
+    if not os.fspath(path) or not os.path.exists(source):  # noqa: PTH110  It never raises.
+        if os.fspath(path) in _SHIPPED:
+            return _SHIPPED[os.fspath(path)]
+        raise DataError(f"There is no file or folder {os.fspath(path)!r}.")
+    known = (".zip", *variables.SUFFIXES, *tables.SUFFIXES)
+    if not (source.is_dir() or (source.is_file() and source.suffix.lower() in known)):
+        raise DataError(
+            f"{source} is not a data set. Give a folder or a .zip of images, "
+            "or a .mat, .npz or .csv file."
+        )
+    return source
+
+
+def _excluded(name: str, patterns: Sequence[str]) -> bool:
+    """Whether a pattern matches the path, or any run of its parts."""
+    path = f"/{name}/".casefold()
+    for pattern in patterns:
+        wanted = clean(pattern).casefold().replace("\\", "/").removeprefix("./").strip("/")
+        if "/" in wanted and fnmatchcase(path, f"*/{wanted}/*"):
+            return True
+        if any(fnmatchcase(part, wanted) for part in path.strip("/").split("/")):
+            return True
+    return False
+
+
+def _from_listing(
+    listed: Iterable[File | LeftOut],
+    source: Path,
+    label_pattern: str | None,
+    patterns: Sequence[str],
+    request: _Request,
+) -> Dataset:
+    files, left_out, others = [], [], []
+    for item in listed:
+        if isinstance(item, LeftOut):
+            left_out.append(item)
+        elif _excluded(name := clean(item.name), patterns):
+            left_out.append(LeftOut(name, "excluded"))
+        elif reason := next((why for x, why in _SET_ASIDE.items() if re.search(x, name)), None):
+            left_out.append(LeftOut(name, reason))
+        elif is_image(item):
+            files.append(item)
+        else:
+            others.append(name)
+    if not files:
+        holds = some_of([f"{item.path} ({item.reason})" for item in left_out] + others)
+        raise DataError(f"{source} holds no images to use{', only ' * bool(holds)}{holds}.")
+    if others:
+        _log.info("Passed over %s of other kinds than images.", counted(len(others), "file"))
+    names = [clean(file.name) for file in files]
+    if label_pattern is None:
+        people, reason = labels.by_layout(names), "neither its folder nor its name says who it is"
+    else:
+        people, reason = labels.by_pattern(names, label_pattern), "the label pattern does not match"
+    listing = tables.Listing(files, people, labels.test_side(names))
+    return _from_files(listing, reason, (), left_out, request)
+
+
+def _from_files(
+    listing: tables.Listing,
+    unlabelled: str,
+    patterns: Sequence[str],
+    left_out: list[LeftOut],
+    request: _Request,
+) -> Dataset:
+    names = [clean(file.name) for file in listing.files]
+    rows = []
+    for row, (name, label) in enumerate(zip(names, listing.labels, strict=True)):
+        if _excluded(name, patterns):
+            left_out.append(LeftOut(name, "excluded"))
+        elif label is None:
+            left_out.append(LeftOut(name, unlabelled))
+        else:
+            rows.append(row)
+    return _from_images(
+        [listing.files[row] for row in rows],
+        np.array([listing.labels[row] for row in rows]),
+        np.array(names)[rows],
+        None if listing.is_test is None else np.array(listing.is_test)[rows],
+        left_out,
+        request,
+    )
+
+
+def _from_images(
+    sources: Sequence[Source],
+    y: Array,
+    names: Array,
+    is_test: Array | None,
+    left_out: list[LeftOut],
+    request: _Request,
+) -> Dataset:
+    framing = request.framing or choose_framing(
+        sources, request.finder, request.faces, request.size, request.colour
+    )
+    if framing.size is None or request.faces == "vectors":
+        raise DataError("These data are images, where vectors of features are expected.")
+    framer = Framer(framing, request.finder, request.faces)
+    if framing.kind == "photos":
+        request.finder.detector  # noqa: B018  A missing detector is not each file's error.
+
+    def read(source: Source) -> Array | DataError:
+        try:
+            return framer.frame("", source, every_face=False)[0].sample
+        except DataError as error:
+            return error
+
+    X = _allocate(len(sources), framing.size, framing.colour)
+    kept: list[int] = []
+    doing = "Finding faces" if framing.kind == "photos" else "Reading images"
+    with progress.task(doing, len(sources)) as advance:
+        for row, sample in enumerate(in_order(read, sources)):
+            if isinstance(sample, DataError):
+                label = y[row].item() if isinstance(sample, NoFaceError) else None
+                side = None if is_test is None else bool(is_test[row])
+                left_out.append(LeftOut(str(names[row]), str(sample), label, side))
+            else:
+                X[len(kept)] = sample
+                kept.append(row)
+            advance(1)
+    if not kept:
+        reasons = some_of([f"{item.path} ({item.reason})" for item in left_out])
+        raise DataError(f"No image could be used: {reasons}.")
+    if lost := sorted(set(map(str, y)) - set(map(str, y[kept]))):
+        _log.warning("No image is left of %s.", some_of(lost))
+    is_test = None if is_test is None else is_test[kept]
+    return Dataset(X[: len(kept)], y[kept], names[kept], framing, left_out, is_test)
+
+
+def _allocate(count: int, size: Size, colour: bool) -> Array:
+    shape = (count, *size, 3) if colour else (count, *size)
+    what = f"Holding {count:,} images of {size[0]}x{size[1]}"
+    memory.require(4 * np.prod(shape, dtype=float), what, "Pass a smaller --image-size.")
+    return np.empty(shape, np.float32)
+
+
+def _from_matrix(matrix: matrices.Matrix, usual: Order, request: _Request) -> Dataset:
+    X: Any = matrix.X
+    given, order = request.framing, None
+    memory.require(4 * X.size, "Holding the samples")
+    if request.faces == "vectors" or (given and given.size is None):
+        return Dataset(X.reshape(len(X), -1), matrix.y, matrix.names, is_test=matrix.is_test)
+    if X.ndim == 2:
+        data = Dataset(X, matrix.y, matrix.names, is_test=matrix.is_test)
+        stated = (given.source_size if given else None) or request.size
+        layout = image_layout(X, given.pixel_order or usual if given else usual, stated)
+        if layout is None:
+            if request.size or request.faces != "auto":
+                raise DataError(
+                    f"These samples are vectors of {X.shape[1]:,} features and do not look like "
+                    "images. If they are, pass their own height and width as --image-size."
+                )
+            return data
+        del data
+        X, order = fold(X, *layout), layout[1]
+    data = Dataset(X, matrix.y, matrix.names, is_test=matrix.is_test)
+    images: Any = data.X
+    framing = given or choose_framing(
+        images, request.finder, request.faces, request.size, request.colour
+    )
+    assert framing.size is not None
+    if framing.kind == "photos":
+        request = replace(request, framing=framing)
+        return _from_images(images, data.y, data.names, data.is_test, [], request)
+    if images.shape[1:] != (*framing.size, *[3] * framing.colour):
+        images = _allocate(len(data), framing.size, framing.colour)
+        for row, image in enumerate(data.X):
+            images[row] = to_sample(image, framing.size, framing.colour)
+    framing = given or replace(framing, pixel_order=order)
+    return Dataset(images, data.y, data.names, framing, (), data.is_test)

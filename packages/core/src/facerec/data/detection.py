@@ -1,0 +1,112 @@
+"""What a face detector is, and how a face that it found becomes an aligned crop."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from facerec.data.dataset import Array
+from facerec.data.framing import Size
+from facerec.errors import UsageError
+
+Box = tuple[int, int, int, int]
+"""Left, top, width and height, in pixels of the upright image."""
+
+# Where ArcFace and SFace expect the five landmarks in their 112x112 input.
+_LANDMARKS = np.array(
+    [
+        [38.2946, 51.6963],
+        [73.5318, 51.5014],
+        [56.0252, 71.7366],
+        [41.5493, 92.3655],
+        [70.7299, 92.2041],
+    ]
+)
+# The part of that square which a sample shows: left, top, width, height.
+_NETWORK_VIEW = (0.0, 0.0, 112.0, 112.0)
+_CLASSIC_VIEW = (8.0, 0.0, 96.0, 120.0)
+NETWORK_SIZE = (112, 112)
+CLASSIC_SIZE = (80, 64)
+
+_CLEARLY_AHEAD = 1.4
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A face in an image."""
+
+    box: tuple[float, float, float, float]
+    """Left, top, width and height: from about the brows to the chin, and ear to ear."""
+    landmarks: Array | None = None
+    """(5, 2) x and y: two eyes, the nose's tip, the mouth's corners; the image's left first."""
+
+
+class FaceDetector:
+    """Finds faces. Subclasses write ``detect``, which several threads call at once."""
+
+    sha256: str | None = None
+    """The checksum of the weights in use. A model stores it, and hands it back to ``__init__``."""
+
+    def __init__(self, file: Path | None = None, sha256: str | None = None) -> None:
+        """Load the weights in the user's ``file``, else those of this checksum, else the usual."""
+        if file is not None:
+            raise UsageError(f"The detector {type(self).__name__} takes no file of weights.")
+
+    def detect(self, image: Array) -> list[Detection]:
+        """Every face in an upright (h, w, 3) uint8 RGB image, of any size."""
+        raise NotImplementedError
+
+
+def main_face(faces: Sequence[Detection], size: Size) -> Detection | None:
+    """The face that a photo is of, being large and central; None where no face stands out."""
+
+    def prominence(face: Detection) -> float:
+        left, top, width, height = face.box
+        # Faces stand anywhere from the top to the middle, so height says less than side does.
+        across, down = (left + width / 2) / size[1] - 0.5, (top + height / 2) / size[0] - 0.45
+        return width * height * math.exp(-12 * across**2 - 6 * down**2)
+
+    ranked = sorted(faces, key=prominence, reverse=True)
+    if len(ranked) > 1 and prominence(ranked[0]) < _CLEARLY_AHEAD * prominence(ranked[1]):
+        return None
+    return ranked[0]
+
+
+def align(image: Image.Image, face: Detection, size: Size, for_network: bool) -> Image.Image:
+    """Cut a face out, turned and scaled so that its landmarks lie nearest to their usual places."""
+    left, top, width, height = face.box
+    points = face.landmarks
+    if points is None:
+        points = (_LANDMARKS - (56, 64)) / 92 * math.sqrt(width * height)
+        points = points + np.array([left + width / 2, top + height / 2])
+    # With points as complex numbers, a rotation with scaling is one factor: found = turn * usual.
+    found, usual = points @ [1, 1j], _LANDMARKS @ [1, 1j]
+    centred = usual - usual.mean()
+    turn = np.vdot(centred, found) / np.vdot(centred, centred)
+    left, top, width, height = _NETWORK_VIEW if for_network else _CLASSIC_VIEW
+    # Landmarks count from the first pixel's centre, and Pillow from its corner.
+    origin = found.mean() + turn * (complex(left - 0.5, top - 0.5) - usual.mean()) + (0.5 + 0.5j)
+    right, down = turn * width, turn * height * 1j
+
+    # Indices are clipped, so that a face at the border continues with the border's pixels.
+    corners = origin + np.array([0, right, down, right + down])
+    columns, rows = (
+        np.arange(math.floor(side.min()) - 2, math.ceil(side.max()) + 2)
+        for side in (corners.real, corners.imag)
+    )
+    region = np.asarray(image).take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+    origin -= complex(columns[0], rows[0])
+
+    # Pillow's transform does not filter, so sample as finely as the photo and then average.
+    fine = max(round(abs(right) / size[1]), 1)
+    right, down = right / (size[1] * fine), down / (size[0] * fine)
+    crop = Image.fromarray(region).transform(
+        (size[1] * fine, size[0] * fine),
+        Image.Transform.AFFINE,
+        (right.real, down.real, origin.real, right.imag, down.imag, origin.imag),
+        Image.Resampling.BICUBIC,
+    )
+    return crop.reduce(fine)
