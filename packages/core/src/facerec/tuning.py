@@ -1,19 +1,20 @@
 """Choosing a parameter on the training data alone: what ``"auto"`` does in every step."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from facerec.kernels import Array, map_blocks, unit_rows
 from facerec.linalg import canonical_order
 
-Choice = TypeVar("Choice")
-
 _ENOUGH_PROBES = 400
 _MAX_FOLDS = 4
 _MAX_PROBES = 1000
+_WORTH_A_MOVE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -53,45 +54,60 @@ def neighbour_merit(features: Array, classes: Array, fold: Fold) -> float:
     features = unit_rows(features)
     gallery, labels = features[fold.fitting].T, classes[fold.fitting]
 
-    def merit(block: slice) -> float:
+    def margins_of(block: slice) -> Array:
         rows = fold.held_out[block]
         cosines = features[rows] @ gallery
         same = classes[rows, None] == labels
         right = 1 - cosines.max(axis=1, where=same, initial=-1)
         wrong = 1 - cosines.max(axis=1, where=~same, initial=-1)
-        margins = (wrong - right) / np.maximum(wrong + right, 1e-6)
-        return float(np.tanh(margins / 0.05).sum())
+        return np.asarray((wrong - right) / np.maximum(wrong + right, 1e-6))
 
-    return sum(map_blocks(merit, len(fold.held_out), 2**22 // len(labels), 256))
+    margins = np.concatenate(map_blocks(margins_of, len(fold.held_out), 2**22 // len(labels), 256))
+    # Measured against a typical margin, or fewer dimensions would win by spreading all of them.
+    return float(np.tanh(margins / (0.15 * np.abs(margins).mean() + 1e-9)).sum())
 
 
 def choose(
-    choices: Sequence[Choice],
+    options: Sequence[Sequence[Any]],
     samples: Array,
     classes: Array,
-    prepare: Callable[[Array], Callable[[Choice], Array]],
-) -> Choice:
-    """The choice whose features name held-out samples best; the middle one if none can be held out.
+    prepare: Callable[[Array], Callable[..., Array]],
+    start: Sequence[int | None] = (),
+) -> tuple[Any, ...]:
+    """A value from each list of ``options``: those whose features name held-out samples best.
 
-    ``prepare(rows)`` does the work that all choices share on those rows, and returns a function
-    from a choice to the features of *all* samples, learned from those rows alone. The search
-    climbs from the middle of ``choices``, which must be in order of strength.
+    ``prepare(rows)`` does the work that all settings share, and returns a function from one value
+    of each list to the features of *all* samples, learned from those rows alone. Each list runs
+    in order of strength. The search climbs from the places in ``start``, by default the lists'
+    middles, and stays there if nothing can be held out.
     """
-    splits = folds(samples, classes) if len(choices) > 1 else []
+    splits = folds(samples, classes) if any(len(values) > 1 for values in options) else []
     learners = [prepare(fold.fitting) for fold in splits]
-    merits: dict[int, float] = {}
 
-    def merit(place: int) -> float:
-        def judge(block: slice) -> list[float]:
-            pairs = zip(learners[block], splits[block], strict=True)
-            return [neighbour_merit(learn(choices[place]), classes, fold) for learn, fold in pairs]
+    def setting(places: tuple[int, ...]) -> tuple[Any, ...]:
+        return tuple(values[place] for values, place in zip(options, places, strict=True))
 
-        if place not in merits:
-            merits[place] = sum(map(sum, map_blocks(judge, len(splits), 1)))
-        return merits[place]
+    @cache
+    def merit(places: tuple[int, ...]) -> float:
+        def judge(block: slice) -> float:
+            features = learners[block.start](*setting(places))
+            return neighbour_merit(features, classes, splits[block.start])
 
-    best = len(choices) // 2
-    for step in (-1, 1) if splits else ():
-        while 0 <= best + step < len(choices) and merit(best + step) > merit(best):
-            best += step
-    return choices[best]
+        return sum(map_blocks(judge, len(splits), 1))
+
+    before, best = (
+        None,
+        tuple(
+            len(values) // 2 if place is None else place % len(values)
+            for values, place in itertools.zip_longest(options, start)
+        ),
+    )
+    while splits and best != before:
+        before = best
+        for axis, step in itertools.product(range(len(options)), (-1, 1)):
+            while 0 <= best[axis] + step < len(options[axis]):
+                moved = (*best[:axis], best[axis] + step, *best[axis + 1 :])
+                if merit(moved) <= merit(best) + _WORTH_A_MOVE:
+                    break
+                best = moved
+    return setting(best)

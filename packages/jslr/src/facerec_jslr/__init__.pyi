@@ -1,0 +1,1 @@
+from .jslr import JSLR as JSLR

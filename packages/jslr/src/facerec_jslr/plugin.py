@@ -1,1 +1,13 @@
 """What this package adds to facerec."""
+
+from facerec.hooks import Record, hookimpl
+
+CITATION = (
+    "D. Mo, Z. Lai, X. Wang and W. Wong. Jointly sparse locality regression for image feature "
+    "extraction. IEEE Transactions on Multimedia, 2020. doi:10.1109/TMM.2019.2961508"
+)
+
+
+@hookimpl
+def facerec_feature_extractors() -> list[Record]:
+    return [Record("jslr", "Jointly sparse locality regression", "facerec_jslr:JSLR", CITATION)]

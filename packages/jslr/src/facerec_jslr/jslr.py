@@ -1,0 +1,231 @@
+"""Jointly sparse locality regression (Mo, Lai, Wang and Wong 2020)."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from facerec import DataError, Projection, UsageError
+from facerec.kernels import (
+    GRAPH_KINDS,
+    Array,
+    GraphKind,
+    heat_kernel_graph,
+    product,
+    serial_blas,
+    unit_rows,
+)
+from facerec.linalg import indicator, peak_signs, positive_eigen, principal_components
+from facerec.tuning import choose
+from facerec.validation import require_choice, require_count, require_number
+from facerec_jslr.problem import Problem, Regression
+from facerec_jslr.solver import Solution, solve, zeroing_penalty
+from facerec_jslr.subclasses import split_classes
+
+# What "auto" searches, from the middle outwards. alpha1 is a share of the value that zeroes B.
+_ALPHA1_SHARES = (0.0005, 0.0015, 0.004, 0.008, 0.015, 0.025, 0.04, 0.06, 0.1)
+_ALPHA2S = (0.0, 0.3, 2.0, 10.0, 40.0, 150.0, 600.0)
+_COLUMN_SHARES = (0.12, 0.2, 0.3, 0.45, 0.7, 1.0)
+
+
+class JSLR(Projection):
+    """Regression on the labels that selects features jointly and keeps neighbours close.
+
+    Minimises, over B (d, k) and A (c, k) with orthonormal columns (the paper's eq. 18),
+
+        |Y - X B A^T|^2 + alpha1 |B|_2,1 + alpha2 tr(B^T X^T (D - W) X B),
+
+    where X is (n, d), Y the one-hot labels and W the heat-kernel weights of a neighbour graph.
+    The projections are the columns of B at unit length, the most discriminating first.
+
+    Parameters
+    ----------
+    n_components : int or None
+        k. Above the number of classes, each class with enough samples is split into sub-classes,
+        since B has no higher rank than Y; any columns still missing repeat the leading ones.
+        None takes all that exist, less the trailing ones that a search for the alphas finds harmful.
+    alpha1 : float or "auto"
+        The weight of joint sparsity. "auto" is chosen on held-out training samples.
+    alpha2 : float or "auto"
+        The weight of locality, likewise.
+    pca : int, "auto" or None
+        The principal components to work on. None works on the raw features, uncentred as in the
+        paper, and is the only setting that selects pixels.
+    graph : "class", "knn" or "radius"
+        Who the neighbours are: the nearest of the same class, the nearest, or eq. 7's.
+    n_neighbors : int
+        How many neighbours each sample gets.
+    radius : float or None
+        Eq. 7's bound on squared distance. None gives the median sample ``n_neighbors``.
+    width : float or None
+        Eq. 7's t. None is the mean squared length of an edge.
+    tol : float
+        Stop when the duality gap is under this share of the objective.
+    max_iter : int
+        The most steps to take.
+
+    Attributes
+    ----------
+    components_ : (k, d)
+    coef_ : (c, d), ``(B A^T)^T`` before normalising
+    alpha1_, alpha2_ : the values used
+    objective_history_ : the objective after each step
+    """
+
+    supervised = True
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        alpha1: float | Literal["auto"] = "auto",
+        alpha2: float | Literal["auto"] = "auto",
+        pca: int | Literal["auto"] | None = "auto",
+        graph: GraphKind = "class",
+        n_neighbors: int = 5,
+        radius: float | None = None,
+        width: float | None = None,
+        tol: float = 1e-5,
+        max_iter: int = 100,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha1 = alpha1
+        self.alpha2 = alpha2
+        self.pca = pca
+        self.graph = graph
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.width = width
+        self.tol = tol
+        self.max_iter = max_iter
+
+    @serial_blas()
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_parameters()
+        samples, classes = self.check_training(X, y, min_classes=2)
+        n_classes = len(self.classes_)
+        self.mean_, principal = np.zeros_like(samples[0]), None
+        if self.pca is not None:
+            wanted = np.clip(1.5 * max(n_classes, self.n_components or 0), 300, 800)
+            principal = principal_components(
+                samples, int(wanted if self.pca == "auto" else self.pca)
+            )
+            self.mean_, samples = principal.mean, principal.scores
+        targets = classes
+        if (self.n_components or 0) > n_classes:
+            targets = split_classes(samples, classes, (self.n_components or 0) // n_classes + 1)
+
+        strength, self.alpha2_, share = self._choose(samples, classes, targets)
+        problem = self._regression(samples, targets).problem(self.alpha2_)
+        self.alpha1_, solution = self._solve(problem, strength, self.tol)
+        self._record(problem, solution)
+
+        projections = _projections(problem, solution, share)
+        coefficients = solution.rotation @ solution.rows.T
+        if problem.basis is not None:
+            coefficients = problem.basis @ coefficients
+        owners = np.zeros(len(coefficients), np.intp)
+        owners[targets] = classes
+        stacked = np.vstack([projections, indicator(owners).T @ coefficients])
+        stacked = principal.combine(stacked) if principal else stacked.astype(samples.dtype)
+        projections, self.coef_ = stacked[: len(projections)], stacked[len(projections) :].copy()
+        projections = unit_rows(projections * peak_signs(projections)[:, None])
+        count = self.n_components or len(projections)
+        self.components_ = projections[np.arange(count) % len(projections)]
+        return self
+
+    def get_support(self, indices: bool = False) -> Array:
+        """Which rows of B are not zero: of features, or behind PCA of principal components."""
+        check_is_fitted(self)
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+
+    def _check_parameters(self) -> None:
+        require_count("n_components", self.n_components, None)
+        require_number("alpha1", self.alpha1, "auto")
+        require_number("alpha2", self.alpha2, "auto")
+        require_count("pca", self.pca, "auto", None)
+        require_choice("graph", self.graph, *GRAPH_KINDS)
+        require_count("n_neighbors", self.n_neighbors)
+        require_number("radius", self.radius, None, positive=True)
+        require_number("width", self.width, None, positive=True)
+        require_number("tol", self.tol)
+        require_count("max_iter", self.max_iter)
+
+    def _regression(self, samples: Array, targets: Array) -> Regression:
+        if self.alpha2 == 0:
+            return Regression(samples, targets, None)
+        weights = heat_kernel_graph(
+            samples,
+            self.graph,
+            labels=targets,
+            n_neighbors=self.n_neighbors,
+            radius=self.radius,
+            width=self.width,
+        )
+        return Regression(samples, targets, weights)
+
+    def _solve(self, problem: Problem, strength: float, tol: float) -> tuple[float, Solution]:
+        alpha1 = strength
+        if self.alpha1 == "auto":
+            alpha1 *= zeroing_penalty(problem.design, problem.targets)
+        rank = self.n_components or problem.targets.shape[1]
+        return alpha1, solve(problem, alpha1, rank, tol, self.max_iter)
+
+    def _choose(self, samples: Array, classes: Array, targets: Array) -> tuple[float, ...]:
+        """(alpha1 or its share, alpha2, the share of B's columns to keep)."""
+
+        def prepare(rows: Array) -> Callable[..., Array]:
+            present = np.unique(targets[rows], return_inverse=True)[1]
+            problem = cache(self._regression(samples[rows], present).problem)
+
+            @cache
+            def solution(strength: float, alpha2: float) -> Solution:
+                return self._solve(problem(alpha2), strength, 0.03)[1]
+
+            def features(strength: float, alpha2: float, share: float) -> Array:
+                projections = _projections(problem(alpha2), solution(strength, alpha2), share)
+                return product(samples, unit_rows(projections).T.astype(samples.dtype))
+
+            return features
+
+        searching = "auto" in (self.alpha1, self.alpha2) and self.n_components is None
+        options = [
+            _ALPHA1_SHARES if self.alpha1 == "auto" else [float(self.alpha1)],
+            _ALPHA2S if self.alpha2 == "auto" else [float(self.alpha2)],
+            _COLUMN_SHARES if searching else [1.0],
+        ]
+        return choose(options, samples, classes, prepare, start=(None, None, -1))
+
+    def _record(self, problem: Problem, solution: Solution) -> None:
+        self.support_ = solution.rows.any(axis=1)
+        self.objective_history_ = np.array(solution.history)
+        self.n_iter_ = len(solution.history)
+        if not self.support_.any():
+            limit = zeroing_penalty(problem.design, problem.targets)
+            if limit == 0:
+                raise DataError("JSLR found no feature that differs between the classes.")
+            raise UsageError(
+                f"alpha1={self.alpha1_:g} drops every feature. On these data it must be under "
+                f"{limit:.4g}; about {0.015 * limit:.2g} usually does well."
+            )
+        if self.n_iter_ == self.max_iter and solution.gap > self.tol * solution.history[-1]:
+            message = f"JSLR stopped at max_iter={self.max_iter}, with a gap of {solution.gap:.3g}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+
+def _projections(problem: Problem, solution: Solution, share: float) -> Array:
+    """The leading ``share`` of B's columns, as rows.
+
+    A is free up to a rotation. This one orders the columns by how much of Y each explains.
+    """
+    fitted = problem.design.T @ solution.rows
+    explained = (problem.targets @ solution.rotation).T @ fitted
+    # Single precision sets the cut: a column that explains less is rounding error in the samples.
+    rotation = positive_eigen(explained, noise=1e-7 * float(np.abs(explained).max()))[1]
+    if not rotation.size:
+        return np.asarray(solution.rows.T[:1])
+    return np.asarray((solution.rows @ rotation[:, : max(round(share * rotation.shape[1]), 1)]).T)

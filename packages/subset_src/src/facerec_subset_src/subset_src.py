@@ -1,0 +1,108 @@
+"""Sparse coding on a subset chosen by marching in a learned metric (Shao et al. 2015)."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from facerec import UsageError
+from facerec.coding import Coder, Coding
+from facerec.kernels import (
+    Array,
+    lasso,
+    march,
+    mutual_neighbors,
+    nearest_neighbors,
+    serial_blas,
+    squared_norms,
+)
+from facerec.validation import require_choice, require_count
+from facerec_subset_src.lmnn import LMNN
+
+
+class SubsetSRC(Coder):
+    """SRC over the few training samples nearest to the probe along a neighbour graph.
+
+    Training learns a metric and joins each sample to its nearest in that metric, by edges as long
+    as the *squared* distance. A probe y marches out from its nearest samples until it has reached
+    e of them, D. It is then coded in the original space (the paper's eq. 11),
+
+        min |y - D x|^2 + alpha |x|_1,
+
+    and goes to the class whose part of x leaves the least residual.
+
+    Parameters
+    ----------
+    subset_size : int
+        The paper's e.
+    alpha : float or "auto"
+        The paper's lambda. "auto" is 0.002 of the samples' mean squared length.
+    metric : step, "lmnn" or None
+        The extractor whose features the subset is chosen in, such as ``lmnn(n_neighbors=5)`` or
+        ``jslr()``. None chooses in the original space.
+    n_starts : int or "auto"
+        How many nearest samples the march starts from. "auto" is half the subset.
+    degree : int or "auto"
+        The edges from each sample. "auto" is the subset's size: no march could use more.
+    selection : "march" or "nearest"
+        "nearest" takes the e nearest samples, with no graph.
+    """
+
+    def __init__(
+        self,
+        subset_size: int = 30,
+        alpha: float | Literal["auto"] = "auto",
+        metric: Any = "lmnn",
+        n_starts: int | Literal["auto"] = "auto",
+        degree: int | Literal["auto"] = "auto",
+        selection: Literal["march", "nearest"] = "march",
+    ) -> None:
+        self.subset_size = subset_size
+        self.alpha = alpha
+        self.metric = metric
+        self.n_starts = n_starts
+        self.degree = degree
+        self.selection = selection
+
+    @serial_blas()
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        require_count("subset_size", self.subset_size)
+        require_count("n_starts", self.n_starts, "auto")
+        require_count("degree", self.degree, "auto")
+        require_choice("selection", self.selection, "march", "nearest")
+        metric = LMNN() if self.metric == "lmnn" else self.metric
+        if metric is not None and (not hasattr(metric, "transform") or hasattr(metric, "predict")):
+            raise UsageError(
+                f"metric must be an extractor such as jslr(), or None, not {metric!r}."
+            )
+        gallery, classes = self.fit_gallery(X, y, whole=False)
+        self.alpha_ = self.penalty(self.alpha, 0.002)
+        self.subset_size_ = min(self.subset_size, len(gallery))
+        self.metric_ = None if metric is None else clone(metric).fit(gallery, classes)
+
+        points = self._embed(gallery)
+        self.centre_ = points.mean(axis=0, dtype=np.float64).astype(points.dtype)
+        self.points_ = points - self.centre_
+        self.norms_ = squared_norms(self.points_)
+        if self.selection == "march":
+            degree = self.subset_size_ if self.degree == "auto" else min(self.degree, len(gallery))
+            self.edge_lengths_, self.edge_ends_ = mutual_neighbors(self.points_, degree)
+        return self
+
+    def _embed(self, samples: Array) -> Array:
+        return samples if self.metric_ is None else np.asarray(self.metric_.transform(samples))
+
+    def footprint(self) -> int:
+        return max(self.subset_size_**2, len(self.classes_))
+
+    def code(self, probes: Array) -> tuple[Coding, Array]:
+        points, size = self._embed(probes) - self.centre_, self.subset_size_
+        distances, subsets = nearest_neighbors(
+            points, self.points_, size, gallery_norms=self.norms_
+        )
+        if self.selection == "march":
+            starts = (size + 1) // 2 if self.n_starts == "auto" else self.n_starts
+            subsets = march(self.edge_lengths_, self.edge_ends_, distances, subsets, starts)[1]
+        coding = self.gallery_subsets(probes, subsets)
+        return coding, lasso(coding.gram, coding.correlations, self.alpha_)
