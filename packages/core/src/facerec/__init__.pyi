@@ -10,6 +10,7 @@ from .data.dataset import LeftOut as LeftOut
 from .data.detection import Detection as Detection
 from .data.detection import FaceDetector as FaceDetector
 from .data.faces import read_faces as read_faces
+from .data.faces import read_image as read_image
 from .data.framer import Face as Face
 from .data.framing import Framing as Framing
 from .data.loading import load_dataset as load_dataset

@@ -1,1 +1,34 @@
 """What this package adds to facerec."""
+
+from facerec import Record, hookimpl
+
+
+@hookimpl
+def facerec_face_detectors() -> list[Record]:
+    return [
+        Record(
+            "haar",
+            "Frontal faces by a Haar cascade, then aligned; needs no download",
+            "facerec_photos.haar:Haar",
+            "Viola and Jones, Rapid object detection using a boosted cascade of simple features, "
+            "CVPR 2001",
+        ),
+        Record(
+            "yunet",
+            "A small network that also finds turned and half-hidden faces; 230 kB of weights",
+            "facerec_photos.yunet:YuNet",
+            "Wu, Peng and Yu, YuNet: a tiny millisecond-level face detector, "
+            "Machine Intelligence Research 2023",
+        ),
+    ]
+
+
+@hookimpl
+def facerec_feature_extractors() -> list[Record]:
+    return [
+        Record(
+            "onnx",
+            "Deep features from an ONNX network of your own, such as SFace or ArcFace",
+            "facerec_photos.network:ONNX",
+        )
+    ]

@@ -27,7 +27,7 @@ _LANDMARKS = np.array(
 )
 # The part of that square which a sample shows: left, top, width, height.
 _NETWORK_VIEW = (0.0, 0.0, 112.0, 112.0)
-_CLASSIC_VIEW = (8.0, 0.0, 96.0, 120.0)
+_CLASSIC_VIEW = (18.0, 12.0, 76.0, 100.0)
 NETWORK_SIZE = (112, 112)
 CLASSIC_SIZE = (80, 64)
 
@@ -84,6 +84,9 @@ def align(image: Image.Image, face: Detection, size: Size, for_network: bool) ->
         points = points + np.array([left + width / 2, top + height / 2])
     # With points as complex numbers, a rotation with scaling is one factor: found = turn * usual.
     found, usual = points @ [1, 1j], _LANDMARKS @ [1, 1j]
+    if not for_network:
+        # The line from between the eyes to the mouth keeps its length when a head turns.
+        found, usual = (np.array([ends[:2].mean(), ends[3:].mean()]) for ends in (found, usual))
     centred = usual - usual.mean()
     turn = np.vdot(centred, found) / np.vdot(centred, centred)
     left, top, width, height = _NETWORK_VIEW if for_network else _CLASSIC_VIEW

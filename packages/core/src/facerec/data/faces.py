@@ -14,12 +14,12 @@ from facerec.data.dataset import Array, LeftOut, as_samples
 from facerec.data.files import File, members, open_zip, walk
 from facerec.data.framer import Face, Faces, Finder, Framer, check_faces
 from facerec.data.framing import Framing
-from facerec.data.images import is_image
+from facerec.data.images import decode, is_image
 from facerec.data.parallel import in_order
 from facerec.data.pixels import fold, image_layout
 from facerec.errors import DataError, UsageError
 
-__all__ = ["Face", "Probe", "read_faces"]
+__all__ = ["Face", "Probe", "read_faces", "read_image"]
 
 Probe = str | os.PathLike[str] | Image.Image | Array
 
@@ -75,6 +75,21 @@ def read_faces(
         for item in _expand(probe, number, framing, features)
     )
     return (face for found in in_order(read, items) for face in found)
+
+
+def read_image(path: str | os.PathLike[str]) -> Image.Image:
+    """The upright image that a ``Face``'s ``path`` and ``box`` refer to, also inside a zip."""
+    file = Path(path)
+    try:
+        for parent in file.parents:
+            if parent.is_file():
+                with open_zip(parent) as archive:
+                    inside = {member.name: member for member in members(archive)}
+                    if member := inside.get(file.relative_to(parent).as_posix()):
+                        return decode(member).image
+        return decode(File(file.name, file)).image
+    except DataError as error:
+        raise DataError(f"{file}: {error}.") from None
 
 
 def _expand(probe: Probe, number: int, framing: Framing, features: int | None) -> Iterator[_Item]:
