@@ -1,0 +1,15 @@
+from .collaborative import CRC as CRC
+from .collaborative import CSRC as CSRC
+from .collaborative import WSRC as WSRC
+from .dictionaries import LCKSVD as LCKSVD
+from .dictionaries import LCLEDL as LCLEDL
+from .lda import LDA as LDA
+from .lpp import LPP as LPP
+from .pca import PCA as PCA
+from .rfs import RFS as RFS
+from .rr import RR as RR
+from .sparse_projections import SparseLDA as SparseLDA
+from .sparse_projections import SparseLPP as SparseLPP
+from .src import SRC as SRC
+from .tsrc import TSRC as TSRC
+from .udfs import UDFS as UDFS

@@ -1,6 +1,7 @@
 """Linear algebra that the subspace methods share. Samples are rows."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import scipy.linalg
@@ -8,6 +9,7 @@ from scipy import sparse
 
 from facerec import memory
 from facerec.kernels import Array, gram, map_blocks, product, serial_blas
+from facerec.validation import require_count
 
 _EXACT_UP_TO = 2500  # rows and columns; beyond, a few leading components are found by iteration
 
@@ -24,12 +26,29 @@ class Principal:
     factors: tuple[Array, ...]
     """Matrices whose product is the (k, d) axes. Few combinations of them are cheaper than all."""
 
+    def axes(self) -> Array:
+        """(k, d), orthonormal."""
+        return np.ascontiguousarray(reduce(product, self.factors))
+
     def combine(self, weights: Array) -> Array:
         """``weights @ axes``: (m, k) directions among the components, as (m, d) among features."""
-        directions = weights.astype(self.scores.dtype, copy=False)
-        for factor in self.factors:
-            directions = product(directions, factor)
-        return directions
+        return reduce(product, self.factors, weights.astype(self.scores.dtype, order="C"))
+
+
+def centre(samples: Array) -> tuple[Array, Array]:
+    """The mean sample, and the samples less it."""
+    mean, centred = mean_row(samples), np.empty_like(samples)
+    n, worth_a_thread = len(samples), 2**18 // samples.shape[1]
+    map_blocks(lambda s: np.subtract(samples[s], mean, out=centred[s]), n, n, worth_a_thread)
+    return mean, centred
+
+
+def mean_row(samples: Array) -> Array:
+    """The mean sample, summed in short runs so that single precision keeps its digits."""
+    sums = map_blocks(
+        lambda s: samples[s].sum(axis=0), len(samples), 256, 2**18 // samples.shape[1]
+    )
+    return np.asarray(np.sum(sums, axis=0, dtype=np.float64) / len(samples), samples.dtype)
 
 
 def principal_components(samples: Array, k: int | None = None) -> Principal:
@@ -39,15 +58,15 @@ def principal_components(samples: Array, k: int | None = None) -> Principal:
     iterate = min(n, d) > _EXACT_UP_TO and 4 * k < min(n, d)
     work = (n + d) * k * 4 if iterate else n * d + 4 * min(n, d) ** 2
     memory.require(work * samples.itemsize, f"PCA of {n:,} x {d:,}", "Ask for fewer components.")
-    mean = samples.mean(axis=0, dtype=np.float64).astype(samples.dtype)
-    # What is left of equal samples after centring is rounding error, not variance.
-    noise = n * float(mean @ mean) * float(np.finfo(samples.dtype).eps) ** 2 * 16
     with serial_blas():
         if iterate:
+            mean = mean_row(samples)
             basis = _leading_subspace(samples, mean, k)
             inner = principal_components(product(samples, basis, centre=mean), k)
             return Principal(mean, inner.scores, inner.energies, (*inner.factors, basis.T))
-        centred = samples - mean
+        mean, centred = centre(samples)
+        # What is left of equal samples after centring is rounding error, not variance.
+        noise = n * float(mean @ mean) * (16 * float(np.finfo(samples.dtype).eps)) ** 2
         energies, vectors = positive_eigen(gram(centred if n < d else centred.T), k, noise)
         if not len(energies):
             nothing = np.zeros((n, 1), samples.dtype)
@@ -57,6 +76,19 @@ def principal_components(samples: Array, k: int | None = None) -> Principal:
     signs = peak_signs(scores.T)
     factors = ((vectors * (signs / lengths)).T, centred) if n < d else ((vectors * signs).T,)
     return Principal(mean, scores * signs, energies, factors)
+
+
+def pca_front(samples: Array, pca: int | str | None, n_classes: int) -> Principal:
+    """What a method's ``pca`` parameter asks for. None leaves the samples as they are, uncentred.
+
+    ``"auto"`` keeps 1.5 components a class, from 300 to 800.
+    """
+    require_count("pca", pca, "auto", None)
+    if pca is None:
+        return Principal(np.zeros_like(samples[0]), samples, np.empty(0), ())
+    return principal_components(
+        samples, min(max(3 * n_classes // 2, 300), 800) if isinstance(pca, str) else pca
+    )
 
 
 def _leading_subspace(samples: Array, mean: Array, k: int) -> Array:

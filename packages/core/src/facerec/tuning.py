@@ -11,6 +11,9 @@ import numpy as np
 from facerec.kernels import Array, map_blocks, unit_rows
 from facerec.linalg import canonical_order
 
+COLUMN_SHARES = (0.12, 0.2, 0.3, 0.45, 0.7, 1.0)
+"""The shares of a projection's directions that a search tries keeping."""
+
 _ENOUGH_PROBES = 400
 _MAX_FOLDS = 4
 _MAX_PROBES = 1000
@@ -23,6 +26,11 @@ class Fold:
 
     fitting: Array
     held_out: Array
+
+
+def leading(directions: Array, share: float) -> Array:
+    """The first ``share`` of the rows, and at least one."""
+    return directions[: max(round(share * len(directions)), 1)]
 
 
 def folds(samples: Array, classes: Array, enough: int = _ENOUGH_PROBES) -> list[Fold]:

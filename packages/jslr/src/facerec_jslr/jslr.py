@@ -20,8 +20,8 @@ from facerec.kernels import (
     serial_blas,
     unit_rows,
 )
-from facerec.linalg import indicator, peak_signs, positive_eigen, principal_components
-from facerec.tuning import choose
+from facerec.linalg import indicator, pca_front, peak_signs, positive_eigen
+from facerec.tuning import COLUMN_SHARES, choose, leading
 from facerec.validation import require_choice, require_count, require_number
 from facerec_jslr.problem import Problem, Regression
 from facerec_jslr.solver import Solution, solve, zeroing_penalty
@@ -30,7 +30,6 @@ from facerec_jslr.subclasses import split_classes
 # What "auto" searches, from the middle outwards. alpha1 is a share of the value that zeroes B.
 _ALPHA1_SHARES = (0.0005, 0.0015, 0.004, 0.008, 0.015, 0.025, 0.04, 0.06, 0.1)
 _ALPHA2S = (0.0, 0.3, 2.0, 10.0, 40.0, 150.0, 600.0)
-_COLUMN_SHARES = (0.12, 0.2, 0.3, 0.45, 0.7, 1.0)
 
 
 class JSLR(Projection):
@@ -48,7 +47,7 @@ class JSLR(Projection):
     n_components : int or None
         k. Above the number of classes, each class with enough samples is split into sub-classes,
         since B has no higher rank than Y; any columns still missing repeat the leading ones.
-        None takes all that exist, less the trailing ones that a search for the alphas finds harmful.
+        None takes all that exist, less any trailing ones that the search for alphas finds harmful.
     alpha1 : float or "auto"
         The weight of joint sparsity. "auto" is chosen on held-out training samples.
     alpha2 : float or "auto"
@@ -108,13 +107,8 @@ class JSLR(Projection):
         self._check_parameters()
         samples, classes = self.check_training(X, y, min_classes=2)
         n_classes = len(self.classes_)
-        self.mean_, principal = np.zeros_like(samples[0]), None
-        if self.pca is not None:
-            wanted = np.clip(1.5 * max(n_classes, self.n_components or 0), 300, 800)
-            principal = principal_components(
-                samples, int(wanted if self.pca == "auto" else self.pca)
-            )
-            self.mean_, samples = principal.mean, principal.scores
+        front = pca_front(samples, self.pca, max(n_classes, self.n_components or 0))
+        self.mean_, samples = front.mean, front.scores
         targets = classes
         if (self.n_components or 0) > n_classes:
             targets = split_classes(samples, classes, (self.n_components or 0) // n_classes + 1)
@@ -131,7 +125,7 @@ class JSLR(Projection):
         owners = np.zeros(len(coefficients), np.intp)
         owners[targets] = classes
         stacked = np.vstack([projections, indicator(owners).T @ coefficients])
-        stacked = principal.combine(stacked) if principal else stacked.astype(samples.dtype)
+        stacked = front.combine(stacked)
         projections, self.coef_ = stacked[: len(projections)], stacked[len(projections) :].copy()
         projections = unit_rows(projections * peak_signs(projections)[:, None])
         count = self.n_components or len(projections)
@@ -147,7 +141,6 @@ class JSLR(Projection):
         require_count("n_components", self.n_components, None)
         require_number("alpha1", self.alpha1, "auto")
         require_number("alpha2", self.alpha2, "auto")
-        require_count("pca", self.pca, "auto", None)
         require_choice("graph", self.graph, *GRAPH_KINDS)
         require_count("n_neighbors", self.n_neighbors)
         require_number("radius", self.radius, None, positive=True)
@@ -196,7 +189,7 @@ class JSLR(Projection):
         options = [
             _ALPHA1_SHARES if self.alpha1 == "auto" else [float(self.alpha1)],
             _ALPHA2S if self.alpha2 == "auto" else [float(self.alpha2)],
-            _COLUMN_SHARES if searching else [1.0],
+            COLUMN_SHARES if searching else [1.0],
         ]
         return choose(options, samples, classes, prepare, start=(None, None, -1))
 
@@ -228,4 +221,4 @@ def _projections(problem: Problem, solution: Solution, share: float) -> Array:
     rotation = positive_eigen(explained, noise=1e-7 * float(np.abs(explained).max()))[1]
     if not rotation.size:
         return np.asarray(solution.rows.T[:1])
-    return np.asarray((solution.rows @ rotation[:, : max(round(share * rotation.shape[1]), 1)]).T)
+    return np.asarray(leading(rotation.T, share) @ solution.rows.T)

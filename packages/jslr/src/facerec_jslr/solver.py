@@ -134,7 +134,6 @@ def _newton(design: Array, current: _Iterate, bound: float) -> Array:
         gram(whitened[block]) * (directions[block] @ directions[block].T) for block in blocks
     ]
     for _ in range(1 if count == 1 else 8):
-        before = values.copy()
         for block, jacobian in zip(blocks, jacobians, strict=True):
             rest = wanted[block]
             if count > 1:

@@ -8,7 +8,13 @@ from scipy.optimize import minimize
 
 from facerec import Projection
 from facerec.kernels import Array, gram, mutual_neighbors, product, serial_blas
-from facerec.linalg import canonical_order, class_means, discriminants, principal_components
+from facerec.linalg import (
+    canonical_order,
+    class_means,
+    discriminants,
+    mean_row,
+    principal_components,
+)
 from facerec.validation import require_count, require_number
 from facerec_subset_src.margin import MarginLoss
 
@@ -29,13 +35,13 @@ class LMNN(Projection):
     n_components : int, "auto" or None
         The rows of L. None keeps every dimension. "auto" is 32 to 64, by the number of classes.
     pca : int, "auto" or None
-        The principal components to work on. "auto" is up to 200, or all with n_components=None.
+        The principal components to work on. "auto" is up to 400, or all with n_components=None.
     push : float
         The paper's lambda.
     shrinkage : float
-        The search starts from whitening the targets' differences. This share of their mean
+        The search starts from whitening the targets' differences. This multiple of their mean
         variance is first added to each direction.
-    max_iter : int or "auto"
+    max_iter : int
         The most steps. A few faces a person can be fitted perfectly, and the metric then fails on
         new ones, so stopping early is the regulariser.
     tol : float
@@ -52,12 +58,12 @@ class LMNN(Projection):
 
     def __init__(
         self,
-        n_neighbors: int = 3,
+        n_neighbors: int = 5,
         n_components: int | Literal["auto"] | None = "auto",
         pca: int | Literal["auto"] | None = "auto",
         push: float = 1.0,
-        shrinkage: float = 0.1,
-        max_iter: int = 20,
+        shrinkage: float = 2.0,
+        max_iter: int = 15,
         tol: float = 1e-4,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -82,11 +88,11 @@ class LMNN(Projection):
         k = self.n_components or d
         if k == "auto":
             k = min(max(len(self.classes_), 32), 64)
-        kept = (max(k, 200) if self.pca == "auto" else self.pca) or d
+        kept = (max(k, 400) if self.pca == "auto" else self.pca) or d
 
         order = canonical_order(samples, classes)
         points, classes, principal = samples[order], classes[order], None
-        self.mean_ = points.mean(axis=0, dtype=np.float64).astype(samples.dtype)
+        self.mean_ = mean_row(points)
         if d > min(kept, n):
             principal = principal_components(points, kept)
         points = principal.scores if principal else points - self.mean_

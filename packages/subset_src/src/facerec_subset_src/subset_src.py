@@ -17,6 +17,7 @@ from facerec.kernels import (
     serial_blas,
     squared_norms,
 )
+from facerec.linalg import centre
 from facerec.validation import require_choice, require_count
 from facerec_subset_src.lmnn import LMNN
 
@@ -37,7 +38,7 @@ class SubsetSRC(Coder):
     subset_size : int
         The paper's e.
     alpha : float or "auto"
-        The paper's lambda. "auto" is 0.002 of the samples' mean squared length.
+        The paper's lambda. "auto" is 0.0005 of the samples' mean squared length.
     metric : step, "lmnn" or None
         The extractor whose features the subset is chosen in, such as ``lmnn(n_neighbors=5)`` or
         ``jslr()``. None chooses in the original space.
@@ -77,13 +78,11 @@ class SubsetSRC(Coder):
                 f"metric must be an extractor such as jslr(), or None, not {metric!r}."
             )
         gallery, classes = self.fit_gallery(X, y, whole=False)
-        self.alpha_ = self.penalty(self.alpha, 0.002)
+        self.alpha_ = self.penalty(self.alpha, 0.0005)
         self.subset_size_ = min(self.subset_size, len(gallery))
         self.metric_ = None if metric is None else clone(metric).fit(gallery, classes)
 
-        points = self._embed(gallery)
-        self.centre_ = points.mean(axis=0, dtype=np.float64).astype(points.dtype)
-        self.points_ = points - self.centre_
+        self.centre_, self.points_ = centre(self._embed(gallery))
         self.norms_ = squared_norms(self.points_)
         if self.selection == "march":
             degree = self.subset_size_ if self.degree == "auto" else min(self.degree, len(gallery))

@@ -94,7 +94,9 @@ def _score(
     grams: Array, correlations: Array, codes: Array, energies: Array, classes: Array, scores: Array
 ) -> None:
     atoms, n_classes = codes.shape[1], scores.shape[1]
-    used, inverse_lengths = np.empty(atoms, np.intp), np.empty(atoms)
+    inverse_lengths = np.empty(atoms)
+    # The atoms in use form a linked list for each class.
+    previous, latest = np.empty(atoms, np.intp), np.empty(n_classes, np.intp)
     explained, nearest = np.empty(n_classes), np.empty(n_classes)
     for i in range(len(codes)):
         gram, labels = grams[min(i, len(grams) - 1)], classes[min(i, len(classes) - 1)]
@@ -102,18 +104,17 @@ def _score(
             for j in range(atoms):
                 inverse_lengths[j] = 1 / np.sqrt(gram[j, j]) if gram[j, j] > 0 else 0.0
         for c in range(n_classes):
-            explained[c], nearest[c] = 0.0, -np.inf
-        count = 0
+            explained[c], nearest[c], latest[c] = 0.0, -np.inf, -1
         for j in range(atoms):
-            nearest[labels[j]] = max(nearest[labels[j]], correlations[i, j] * inverse_lengths[j])
-            used[count] = j
-            count += codes[i, j] != 0
-        for j in used[:count]:
-            fitted = 0.0
-            for k in used[:count]:
-                if labels[k] == labels[j]:
+            label = labels[j]
+            nearest[label] = max(nearest[label], correlations[i, j] * inverse_lengths[j])
+            if codes[i, j] != 0:
+                fitted, k = 0.5 * np.float64(gram[j, j]) * codes[i, j], latest[label]
+                previous[j], latest[label] = k, j
+                while k >= 0:
                     fitted += np.float64(gram[j, k]) * codes[i, k]
-            explained[labels[j]] += codes[i, j] * (2 * correlations[i, j] - fitted)
+                    k = previous[k]
+                explained[label] += 2 * codes[i, j] * (correlations[i, j] - fitted)
         scale = 1 / np.sqrt(energies[i]) if energies[i] > 0 else 0.0
         lowest = 0.0
         for c in range(n_classes):

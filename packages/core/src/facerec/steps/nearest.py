@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from facerec.base import Classifier, Explanation
 from facerec.kernels import Array, map_blocks, nearest_neighbors, squared_norms, unit_rows
+from facerec.linalg import mean_row
 from facerec.validation import require_choice
 
 
@@ -34,7 +35,7 @@ class NearestNeighbor(Classifier):
         self.norms_ = (squared_norms(gallery) == 0).astype(gallery.dtype) * (
             self.metric == "cosine"
         )
-        self.mean_ = gallery.mean(axis=0, dtype=np.float64).astype(gallery.dtype)
+        self.mean_ = mean_row(gallery)
         gallery -= self.mean_
         self.norms_ += squared_norms(gallery)
         self.gallery_ = gallery
