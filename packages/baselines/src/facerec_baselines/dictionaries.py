@@ -20,6 +20,7 @@ class DictionaryClassifier(Classifier):
     mean the same on any data. The first atoms are training samples, a few from each class.
     """
 
+    needs_many_features = True
     atoms_per_class: int
     alpha: float
     beta: float

@@ -13,7 +13,7 @@ from facerec_baselines.subspace import SHRINKAGES, Subspace, shrunk, strengths
 
 
 class LPP(Subspace):
-    """The directions v of least ``(v (X^T L X + s I) v) / (v X^T D X v)``, each with a numerator of 1.
+    """The directions v of least ``(v (X^T L X + s I) v) / (v X^T D X v)``, with numerators of 1.
 
     W holds the heat-kernel weights of a neighbour graph, D its row sums, and L is D - W. With
     s = 0 this is the JSLR paper's eq. 8.

@@ -33,7 +33,7 @@ class TSRC(Coder):
         How many times stage two runs.
     """
 
-    def __init__(self, subset_size: int = 100, width: float = 1.0, n_passes: int = 2) -> None:
+    def __init__(self, subset_size: int = 100, width: float = 0.4, n_passes: int = 2) -> None:
         self.subset_size = subset_size
         self.width = width
         self.n_passes = n_passes

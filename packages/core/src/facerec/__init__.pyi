@@ -21,3 +21,6 @@ from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
 from .hooks import Record as Record
 from .hooks import hookimpl as hookimpl
+from .models.recognizer import Match as Match
+from .models.recognizer import Recognizer as Recognizer
+from .wrapper import Wrapper as Wrapper

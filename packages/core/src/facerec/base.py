@@ -122,6 +122,14 @@ class Explanation:
 class Classifier(ClassifierMixin, Step):
     """A step that scores classes. Subclasses write ``fit`` and ``class_scores``."""
 
+    needs_many_features: ClassVar[bool] = False
+    """True where classes are told apart by their subspaces, which in a plane are all the same."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = self.needs_many_features  # on its two-feature test data
+        return tags
+
     def class_scores(self, X: ArrayLike) -> Array:
         """A finite score for each probe and each of ``classes_``; higher is a better match."""
         raise NotImplementedError

@@ -39,6 +39,8 @@ class Coder(Classifier):
     or ``gallery_subsets``.
     """
 
+    needs_many_features = True
+
     def code(self, probes: Array) -> tuple[Coding, Array]:
         """The dictionaries of a block of probes, and the codes, (probes, atoms)."""
         raise NotImplementedError

@@ -1,0 +1,80 @@
+"""``methods``."""
+
+import inspect
+from typing import Any
+
+import click
+
+from facerec import registry
+from facerec_cli import console, options
+
+_AUTO = "auto, the default of train, stands for the best chain for the kind of data."
+
+
+@click.command("methods")
+@click.argument("name", required=False)
+@options.as_json
+def command(name: str | None, as_json: bool) -> None:
+    """List the installed methods, or describe one.
+
+    \b
+    Example:
+      facerec methods
+      facerec methods jslr
+    """
+    if name == "auto":
+        _describe_auto(as_json)
+    elif name:
+        _describe(registry.find(name), as_json)
+    else:
+        entries = sorted(registry.installed(), key=lambda entry: entry.kind, reverse=True)
+        # Looking each name up is what reports two plugins that claim the same one.
+        rows = [_record(registry.find(entry.record.name)) for entry in entries]
+        if as_json:
+            console.say_json(rows)
+            return
+        console.say_table(["Name", "Kind", "Package", "Summary"], [[*r.values()] for r in rows], 4)
+        console.note(f"\nJoin them with +, as in 'unit + jslr(n_components=50)'.\n{_AUTO}")
+
+
+def _record(entry: registry.Entry) -> dict[str, Any]:
+    record = entry.record
+    return {
+        "name": record.name,
+        "kind": entry.kind,
+        "package": entry.package,
+        "summary": record.summary,
+    }
+
+
+def _describe(entry: registry.Entry, as_json: bool) -> None:
+    from facerec.chains.notation import write
+
+    cls, record = entry.load(), entry.record
+    parameters = inspect.signature(cls).parameters.values()
+    defaults = {
+        p.name: "required" if p.default is p.empty else write(p.default) for p in parameters
+    }
+    if as_json:
+        console.say_json([{**_record(entry), "parameters": defaults, "citation": record.citation}])
+        return
+    console.say(f"{record.name}: {record.summary} ({entry.kind}, from {entry.package})")
+    console.say()
+    console.say(f"  {record.name}({', '.join(f'{k}={v}' for k, v in defaults.items())})")
+    for line in ["", *inspect.cleandoc(cls.__doc__ or "").replace("``", "").splitlines()]:
+        console.say(line)
+    if record.citation:
+        console.say()
+        console.say(f"Citation: {record.citation}")
+
+
+def _describe_auto(as_json: bool) -> None:
+    from facerec.chains import auto
+
+    if as_json:
+        console.say_json(
+            [{"name": "auto", "kind": "chain", "package": "facerec-core", "summary": _AUTO}]
+        )
+        return
+    for line in [_AUTO, "", *inspect.cleandoc(auto.auto_chain.__doc__ or "").splitlines()]:
+        console.say(line)

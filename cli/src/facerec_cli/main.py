@@ -1,0 +1,61 @@
+"""The command group, and the one place where errors become messages and exit codes."""
+
+import os
+import pkgutil
+from typing import Any
+
+import click
+
+from facerec.errors import FacerecError, UsageError, suggest
+from facerec_cli import console
+
+_COMMANDS = {
+    "demo": "demo:command",
+    "train": "models:train",
+    "identify": "identify:command",
+    "enroll": "models:enroll",
+    "forget": "models:forget",
+    "info": "models:info",
+    "methods": "methods:command",
+    "evaluate": "evaluate:command",
+    "reproduce": "reproduce:command",
+    "new-plugin": "new_plugin:command",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _COMMANDS:
+            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
+        command: click.Command = pkgutil.resolve_name(f"facerec_cli.commands.{_COMMANDS[cmd_name]}")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with console.attached():
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("FACEREC_DEBUG"):
+                raise
+            message = str(error)
+            if not isinstance(error, FacerecError | OSError):
+                message = f"{type(error).__name__}: {error} (FACEREC_DEBUG=1 shows where.)"
+            console.note(f"Error: {message}")
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="facerec-cli", prog_name="facerec")
+def main() -> None:
+    """Face recognition from a few photos a person.
+
+    \b
+    Example:
+      facerec train faces/ -o team.facerec
+      facerec identify team.facerec new.jpg
+    """

@@ -1,0 +1,105 @@
+"""The model file: safetensors, with a format version and a checksum, written atomically."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from facerec.errors import ModelError
+from facerec.kernels import Array
+
+FORMAT_VERSION = 1
+
+
+def checksum(metadata: dict[str, str], tensors: dict[str, Array]) -> str:
+    """SHA-256 of everything in a model but the checksum itself."""
+    texts = {key: value for key, value in metadata.items() if key != "checksum"}
+    layout = {name: (array.dtype.name, array.shape) for name, array in tensors.items()}
+    digest = hashlib.sha256(json.dumps([texts, layout], sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def read(path: Path) -> tuple[dict[str, str], dict[str, Array]]:
+    """The metadata and tensors of a model file that is whole, and of a known format."""
+    if not path.is_file():
+        raise ModelError(f"There is no model file {path}.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if "facerec" not in metadata:
+                raise ModelError(f"{path} is not a facerec model, or it is damaged.")
+            if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+                raise ModelError(
+                    f"{path} has model format {version}, which is newer than this facerec reads "
+                    f"({FORMAT_VERSION}). Upgrade facerec."
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise ModelError(f"{path} cannot be read: {error}") from None
+    except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} is damaged, or not a facerec model: {error}") from None
+    if metadata.get("checksum") != checksum(metadata, tensors):
+        raise ModelError(f"{path} is damaged: its checksum does not match its content.")
+    return metadata, tensors
+
+
+def stored_checksum(path: Path) -> str | None:
+    """The checksum that the file claims, if it is a model."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            claimed: str | None = (file.metadata() or {}).get("checksum")
+            return claimed
+    except (OSError, safetensors.SafetensorError):
+        return None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other writers away from ``path``. One thread may nest this; a killed one lets go."""
+    from filelock import FileLock  # slow to import, and readers need no lock
+
+    if not path.parent.is_dir():
+        raise ModelError(f"{path} cannot be written: there is no folder {path.parent}.")
+    lock = FileLock(path.with_name(f".{path.name}.lock"), mode=0o600, is_singleton=True)
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise ModelError(f"{path} cannot be written: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write(path: Path, metadata: dict[str, str], tensors: dict[str, Array]) -> str:
+    """Replace ``path`` whole or not at all, for its owner's eyes only. Returns the checksum."""
+    metadata = {**metadata, "format_version": str(FORMAT_VERSION)}
+    metadata["checksum"] = checksum(metadata, tensors)
+    content = safetensors.numpy.save(tensors, metadata)
+    # A fixed name lets each write clear away the faces that a killed one left behind.
+    partial = path.with_name(f".{path.name}.partial")
+    with locked(path):
+        if path.exists() and not path.is_file():
+            raise ModelError(f"{path} cannot be written: it is not an ordinary file.")
+        try:
+            partial.unlink(missing_ok=True)
+            with open(
+                partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
+            ) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            raise ModelError(f"{path} cannot be written: {error.strerror or error}.") from error
+        finally:
+            partial.unlink(missing_ok=True)
+    return metadata["checksum"]

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+import scipy.linalg
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from sklearn import decomposition, discriminant_analysis, linear_model
+
+import facerec
+from facerec import linalg, registry
+from facerec.kernels import heat_kernel_graph
+from facerec_baselines import LDA, LPP, PCA, RFS, RR, UDFS, SparseLDA, SparseLPP
+
+tall_and_wide = pytest.mark.parametrize(("n", "d"), [(60, 12), (24, 50)])
+
+
+def angle(rows, other_rows):
+    return scipy.linalg.subspace_angles(rows.T, other_rows.T).max()
+
+
+def never_rises(history):
+    return len(history) > 1 and (np.diff(history) <= 1e-9 * abs(history[0])).all()
+
+
+@tall_and_wide
+def test_pca_agrees_with_scikit_learn(blobs, n, d):
+    X, _ = blobs(n, d)
+    ours, theirs = PCA(5).fit(X), decomposition.PCA(5, svd_solver="full").fit(X)
+    assert_allclose(np.abs(ours.transform(X)), np.abs(theirs.transform(X)), atol=1e-8)
+    assert_allclose(ours.explained_variance_, theirs.explained_variance_)
+    assert len(PCA(None).fit(X).components_) == min(n - 1, d)
+
+
+def test_pca_by_iteration_finds_the_leading_components(rng, monkeypatch):
+    X = rng.normal(size=(300, 200)) * 0.9 ** np.arange(200) + 5
+    exact = PCA(10).fit(X)
+    monkeypatch.setattr(linalg, "_EXACT_UP_TO", 100)
+    iterated = PCA(10).fit(X)
+    assert 0 < np.abs(iterated.components_ - exact.components_).max() < 1e-3
+
+
+def test_lda_without_shrinkage_is_fishers(blobs):
+    X, y = blobs()
+    oracle = discriminant_analysis.LinearDiscriminantAnalysis().fit(X, y).scalings_.T
+    for ours, theirs in zip(LDA(shrinkage=0).fit(X, y).components_, oracle, strict=True):
+        assert angle(ours[None], theirs[None]) < 1e-6
+
+
+def test_lpp_without_shrinkage_solves_its_eigenproblem(blobs):
+    X, _ = blobs()
+    X -= X.mean(axis=0)
+    W = heat_kernel_graph(X, "knn", n_neighbors=10).toarray()
+    D = np.diag(W.sum(axis=1))
+    oracle = scipy.linalg.eigh(X.T @ (D - W) @ X, X.T @ D @ X)[1][:, :3].T
+    assert angle(LPP(3, shrinkage=0).fit(X).components_, oracle) < 1e-6
+
+
+@tall_and_wide
+def test_rr_is_ridge_regression(blobs, n, d):
+    X, y = blobs(n, d)
+    oracle = linear_model.Ridge(3.0).fit(X, np.eye(4)[y])
+    assert_allclose(RR(3.0).fit(X, y).components_, oracle.coef_, atol=1e-10)
+
+
+@pytest.mark.parametrize(("n", "d"), [(40, 6), (12, 15)])
+def test_rfs_falls_to_the_optimum_of_a_general_solver(blobs, n, d):
+    X, y = blobs(n, d, 3)
+
+    def objective(flat, smoothing=1e-10):
+        W = flat.reshape(d, 3)
+        errors, rows = ((X @ W - np.eye(3)[y]) ** 2).sum(axis=1), (W**2).sum(axis=1)
+        return np.sqrt(errors + smoothing).sum() + 3 * np.sqrt(rows + smoothing).sum()
+
+    model = RFS(3.0, pca=None, tol=1e-9, max_iter=5000).fit(X, y)
+    assert never_rises(model.objective_history_)
+    reached = objective(model.components_.T, 0)
+    assert reached == pytest.approx(model.objective_history_[-1])
+    assert reached == pytest.approx(minimize(objective, np.zeros(3 * d)).fun, rel=1e-3)
+
+
+def test_udfs_minimises_its_local_scatter_over_orthonormal_columns(blobs):
+    X, _ = blobs()
+    distances, neighbours = facerec.kernels.mutual_neighbors(X, 5)
+    M = np.zeros((12, 12))
+    for i, row in enumerate(neighbours):
+        local = X[[i, *row]] - X[[i, *row]].mean(axis=0)
+        M += local.T @ np.linalg.solve(local @ local.T + 1e-3 * distances.mean() * np.eye(6), local)
+    dense, sparse = (UDFS(3, gamma, pca=None, tol=1e-9).fit(X) for gamma in (0, 1))
+    assert angle(dense.components_, np.linalg.eigh(M)[1][:, :3].T) < 1e-6
+    assert never_rises(sparse.objective_history_)
+    assert_allclose(sparse.components_ @ sparse.components_.T, np.eye(3), atol=1e-9)
+    assert (np.linalg.norm(sparse.components_, axis=0) < 1e-3).sum() >= 6
+
+
+@pytest.mark.parametrize(("sparse", "dense"), [(SparseLDA, LDA), (SparseLPP, LPP)])
+def test_sparse_projections_reduce_to_the_dense_ones(blobs, sparse, dense):
+    X, y = blobs(80, 20)
+    X -= X.mean(axis=0)
+    unpenalised = sparse(shrinkage=0.1, alpha=0, pca=None).fit(X, y)
+    assert_allclose(
+        np.abs(unpenalised.components_),
+        np.abs(dense(shrinkage=0.1).fit(X, y).components_),
+        atol=1e-8,
+    )
+    penalised = sparse(shrinkage=0.1, alpha=0.2, pca=None, tol=1e-9).fit(X, y)
+    assert never_rises(penalised.objective_history_)
+    assert penalised.components_.any(axis=1).all()
+    assert (penalised.components_[:, 6:] == 0).mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    "name", [e.record.name for e in registry.installed() if e.load().takes == "vectors"]
+)
+def test_defaults_recognise_real_faces(orl, name):
+    X, y = orl.X[:200, ::2, ::2], orl.y[:200]
+    chain = facerec.build(f"unit + {name}").fit(X[::2], y[::2])
+    assert chain.score(X[1::2], y[1::2]) > 0.88

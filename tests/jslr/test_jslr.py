@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import MultiTaskLasso
+
+import facerec
+from facerec.kernels import GRAPH_KINDS, heat_kernel_graph
+from facerec_jslr import JSLR
+
+
+def laplacian_of(X, y, graph="class"):
+    weights = heat_kernel_graph(X, graph, labels=y).toarray()
+    return np.diag(weights.sum(axis=1)) - weights
+
+
+def objective(X, y, P, alpha1, alpha2, graph="class"):
+    fitted = X @ P
+    locality = np.trace(fitted.T @ laplacian_of(X, y, graph) @ fitted)
+    misfit = ((np.eye(y.max() + 1)[y] - fitted) ** 2).sum()
+    return misfit + alpha1 * np.linalg.norm(P, axis=1).sum() + alpha2 * locality
+
+
+@pytest.mark.parametrize("graph", GRAPH_KINDS)
+@pytest.mark.parametrize(("n", "d", "c"), [(60, 12, 4), (30, 80, 4), (90, 5, 9)])
+def test_convex_case_agrees_with_multi_task_lasso(blobs, n, d, c, graph):
+    X, y = blobs(n, d, c)
+    model = JSLR(alpha1=9.0, alpha2=0.5, pca=None, graph=graph, tol=1e-10).fit(X, y)
+    values, vectors = np.linalg.eigh(0.5 * laplacian_of(X, y, graph))
+    stacked = np.vstack([X, (vectors * np.sqrt(values.clip(0))).T @ X])
+    targets = np.vstack([np.eye(c)[y], np.zeros((n, c))])
+    oracle = MultiTaskLasso(9.0 / (4 * n), fit_intercept=False, tol=1e-13, max_iter=10**5)
+    expected = oracle.fit(stacked, targets).coef_
+    assert expected.any()
+    assert_allclose(model.coef_, expected, atol=1e-6)
+    assert_array_equal(model.get_support(), expected.any(axis=0))
+    assert_array_equal(model.components_.any(axis=0), expected.any(axis=0))
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.integers(12, 70),
+    d=st.integers(2, 70),
+    k=st.sampled_from([None, 1, 2]),
+    share=st.sampled_from([0.001, 0.03, 0.3, 0.8]),
+    alpha2=st.sampled_from([0, 0.1, 30]),
+    offset=st.sampled_from([0, 10]),
+)
+def test_objective_never_rises_and_ends_optimal(blobs, seed, n, d, k, share, alpha2, offset):
+    X, y = blobs(n, d, 4, seed)
+    X += offset
+    X[:, -1] = X[:, 0]
+    pull = X.T @ np.eye(4)[y]
+    alpha1 = share * np.linalg.norm(pull, axis=1).max()
+    model = JSLR(k, alpha1, alpha2, pca=None, tol=1e-8, max_iter=2000).fit(X, y)
+    P, support = model.coef_.T, model.get_support()
+    assert (np.diff(model.objective_history_) <= 0).all()
+    assert model.objective_history_[-1] == pytest.approx(objective(X, y, P, alpha1, alpha2))
+    gradient = 2 * (pull - X.T @ (np.eye(n) + alpha2 * laplacian_of(X, y)) @ X @ P)
+    if k:
+        A = np.linalg.svd(P)[2][:k].T
+        gradient, P = gradient @ A, P @ A
+        # Eq. 21 would not move A: its columns span Y^T X B.
+        assert_allclose(A @ A.T @ pull.T @ P, pull.T @ P, atol=1e-6)
+    directions = P[support] / np.linalg.norm(P[support], axis=1, keepdims=True)
+    assert_allclose(gradient[support], alpha1 * directions, atol=2e-3 * alpha1)
+    assert np.linalg.norm(gradient, axis=1).max() <= alpha1 * 1.002
+
+
+def test_many_features_reach_the_same_optimum(blobs):
+    X, y = blobs(20, 4000)
+    model = JSLR(alpha1=1.0, alpha2=0, pca=None).fit(X, y)
+    oracle = MultiTaskLasso(1 / 40, fit_intercept=False, tol=1e-8, max_iter=10**5)
+    best = objective(X, y, oracle.fit(X, np.eye(4)[y]).coef_.T, 1, 0)
+    assert objective(X, y, model.coef_.T, 1, 0) == pytest.approx(best, rel=1e-5)
+
+
+def test_reduced_rank_is_no_worse_than_the_papers_plain_iteration(blobs, rng):
+    X, y = blobs(c=5)
+    pull, quadratic = X.T @ np.eye(5)[y], X.T @ (np.eye(60) + laplacian_of(X, y)) @ X
+    A, reweighting = np.linalg.qr(rng.normal(size=(5, 2)))[0], np.ones(12)
+    for _ in range(2000):
+        B = np.linalg.solve(quadratic + 6 * np.diag(reweighting), pull @ A)
+        reweighting = 1 / (2 * np.linalg.norm(B, axis=1) + 1e-30)
+        A = scipy.linalg.polar(pull.T @ B)[0]
+    model = JSLR(2, 6, 1, pca=None, tol=1e-9).fit(X, y)
+    assert_allclose(model.coef_, A @ B.T, atol=1e-5)
+
+
+def test_theorem_1_least_squares_as_both_alphas_vanish(blobs):
+    X, y = blobs()
+    least_squares = np.linalg.lstsq(X, np.eye(4)[y])[0].T
+    models = [JSLR(4, alpha, alpha, pca=None).fit(X, y) for alpha in (1e-1, 1e-3, 1e-6, 0)]
+    errors = [np.abs(model.coef_ - least_squares).max() for model in models]
+    assert errors == sorted(errors, reverse=True)
+    assert errors[2] < 1e-6
+    assert scipy.linalg.subspace_angles(models[2].components_.T, least_squares.T).max() < 1e-4
+
+
+@pytest.mark.parametrize("k", [1, 3, 4, 9, 30])
+def test_any_number_of_unit_projections(blobs, k):
+    model = JSLR(k).fit(*blobs())
+    assert model.components_.shape == (k, 12)
+    assert model.coef_.shape == (4, 12)
+    assert_allclose(np.linalg.norm(model.components_, axis=1), 1)
+
+
+def test_subclasses_make_extra_projections_real(rng):
+    labels = np.arange(800) % 2
+    # Each class is two opposite clusters, so the class means coincide and no regression sees them.
+    samples = np.eye(8)[2 * labels + rng.integers(0, 2, 800)] @ np.kron(np.eye(4), [[3], [-3]])
+    samples = np.hstack([samples, np.zeros((800, 30))]) + 0.4 * rng.normal(size=(800, 34))
+    scores = {}
+    for k in (2, 5):
+        chain = facerec.build(f"jslr(n_components={k})").fit(samples[:400], labels[:400])
+        scores[k] = chain.score(samples[400:], labels[400:])
+    assert np.linalg.matrix_rank(chain[0].components_) > 2
+    assert scores[5] > 0.97 > scores[2]
+
+
+def test_a_penalty_that_drops_everything_is_refused(blobs):
+    with pytest.raises(facerec.UsageError, match="drops every feature"):
+        JSLR(alpha1=1e6).fit(*blobs())
+
+
+def test_stopping_early_warns(blobs):
+    with pytest.warns(ConvergenceWarning):
+        JSLR(alpha1=5, alpha2=1, max_iter=1).fit(*blobs())
+
+
+def test_automatic_alphas_follow_the_scale_of_the_data(orl):
+    small, large = (JSLR().fit(orl.X[:80] * scale, orl.y[:80]) for scale in (1, 256))
+    assert large.alpha1_ == pytest.approx(256 * small.alpha1_, rel=1e-3)
+    assert large.alpha2_ == small.alpha2_

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import Lasso
+
+import facerec
+from facerec_baselines import SRC
+from facerec_subset_src import SubsetSRC
+
+
+def test_with_the_whole_gallery_it_is_src(blobs):
+    X, y = blobs(70, 90)
+    subset, full = (model.fit(X[:60], y[:60]) for model in (SubsetSRC(999, 5.0), SRC(5.0)))
+    assert_allclose(subset.encode(X[60:]), full.encode(X[60:]), atol=1e-9)
+    assert_allclose(subset.class_scores(X[60:]), full.class_scores(X[60:]), atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [60, 2100], ids=["stored Gram", "no stored Gram"])
+def test_selects_in_the_learned_space_and_codes_in_the_original(blobs, n):
+    X, y = blobs(n + 3, 30)
+    model = SubsetSRC(8, 2.0, selection="nearest").fit(X[:n], y[:n])
+    learned = model.metric_.transform(X)
+    subsets = np.argsort(cdist(learned[n:], learned[:n]))[:, :8]
+    for code, probe, subset in zip(model.encode(X[n:]), X[n:], subsets, strict=True):
+        oracle = Lasso(2.0 / 60, fit_intercept=False, tol=1e-12, max_iter=10**5)
+        assert_allclose(code[subset], oracle.fit(X[subset].T, probe).coef_, atol=1e-7)
+        assert np.count_nonzero(code) == np.count_nonzero(code[subset]) > 0
+
+
+def test_marching_follows_short_hops_where_k_nearest_jumps_the_gap():
+    trail = [[step, 0.0] for step in range(1, 7)]
+    gallery, labels = np.array([*trail, [0.0, 3.0]]), [0] * 6 + [1]
+    chosen = {}
+    for selection in ("march", "nearest"):
+        model = SubsetSRC(5, metric=None, selection=selection).fit(gallery, labels)
+        chosen[selection] = sorted(model.code(np.zeros((1, 2)))[0].atoms[0])
+    assert chosen == {"march": [0, 1, 2, 3, 4], "nearest": [0, 1, 2, 3, 6]}
+
+
+@pytest.mark.parametrize("method", ["subset_src", "src", "wsrc"])
+def test_a_penalty_that_zeroes_the_code_does_not_pick_the_first_class(orl, method):
+    chain = facerec.build(f"unit + {method}(alpha=100)").fit(orl.X[:50], orl.y[:50])
+    assert not chain[-1].encode(chain.features(orl.X[:50])).any()
+    assert_array_equal(chain.predict(orl.X[:50]), orl.y[:50])
+
+
+def test_any_extractor_can_be_the_metric(orl):
+    chain = facerec.build("unit + subset_src(metric=pca(n_components=60) + jslr + unit)")
+    assert chain.fit(orl.X[::2], orl.y[::2]).score(orl.X[1::2], orl.y[1::2]) > 0.9
+    with pytest.raises(facerec.UsageError, match="metric must be an extractor"):
+        facerec.build("subset_src(metric=nn())").fit(orl.X[:20], orl.y[:20])

@@ -1,0 +1,14 @@
+"""Every installed step keeps the contract that plugins are held to, with no rule excepted."""
+
+import pytest
+
+from facerec import registry
+from facerec.testing import checks
+
+# onnx needs a network, and meets the same checks in the photos package's tests.
+STEPS = [entry.record.name for entry in registry.installed() if entry.record.name != "onnx"]
+
+
+@pytest.mark.parametrize("check", [check for step in STEPS for check in checks(step)], ids=str)
+def test_contract(check):
+    check()
