@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facerec import Detection, FaceDetector, PluginError
-from facerec_photos.landmarks import IN_BOX, Array, cut, locate
+from facerec_photos.landmarks import IN_BOX, Array, box_around, cut, locate
 from facerec_photos.search import Pool, distinct, view
 
 _CASCADE = "haarcascade_frontalface_alt2.xml"
@@ -65,14 +65,10 @@ class Haar(FaceDetector):
             )
         faces = []
         for (left, top, size, _), votes in self._vote(scaled, 1.1, _SMALLEST, largest):
-            # The landmarks' usual places, then the box's centre and the middle of its right edge.
-            inside = np.vstack([IN_BOX, [0.5, 0.5], [1, 0.5]]) * size + (left, top)
-            *guess, centre, edge = back(inside @ rotation[:, :2].T + rotation[:, 2])
-            points = locate(grey, np.array(guess))
+            guess = (IN_BOX * size + (left, top)) @ rotation[:, :2].T + rotation[:, 2]
+            points = locate(grey, back(guess))
             if votes >= _SURE or self._confirm(grey, points):
-                half = float(np.linalg.norm(edge - centre))
-                box = centre[0] - half, centre[1] - half, 2 * half, 2 * half
-                faces.append(Detection(box, points))
+                faces.append(Detection(box_around(points), points))
         return faces
 
     def _confirm(self, grey: Array, points: Array) -> bool:

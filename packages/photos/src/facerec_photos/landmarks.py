@@ -31,6 +31,13 @@ def pose(points: Array) -> tuple[complex, complex]:
     return turn, complex(points.mean() - turn * _IN_CUT.mean())
 
 
+def box_around(landmarks: Array) -> tuple[float, float, float, float]:
+    """The square that (5, 2) landmarks imply, which is steadier than a cascade's own box."""
+    side = abs(pose(landmarks @ [1, 1j])[0]) * _SIDE
+    left, top = landmarks.mean(axis=0) - side * IN_BOX.mean(axis=0)
+    return left, top, side, side
+
+
 def cut(grey: Array, points: Array, margin: int = 0) -> Array:
     """The face that these points outline, upright and 48 pixels wide, with a margin around it."""
     turn, shift = pose(points)

@@ -66,7 +66,7 @@ class ONNX(FeatureExtractor):
             raise UsageError('onnx needs a network, as in onnx(model="sface.onnx").')
         samples = self.check_samples(X)
         # A step that has its network keeps it, so a path in a model file is never followed.
-        if "network_" not in vars(self) or self.read_from_ != str(self.model):
+        if "network_" not in vars(self) or vars(self).get("read_from_") != str(self.model):
             self.network_ = _read(Path(str(self.model)).expanduser())
             self.read_from_ = str(self.model)
         graph = _parse(self.network_).graph
@@ -115,7 +115,7 @@ class ONNX(FeatureExtractor):
         return values.astype(np.float32)
 
     def _blob(self, sample: Array) -> Array:
-        pixels = sample.astype(np.float32) * 255
+        pixels: Array = sample.astype(np.float32) * 255
         height, width = check_size(self.size_)
         method = cv2.INTER_AREA if len(pixels) > height else cv2.INTER_LINEAR
         pixels = np.atleast_3d(cv2.resize(pixels, (width, height), interpolation=method))

@@ -31,7 +31,7 @@ _CLASSIC_VIEW = (18.0, 12.0, 76.0, 100.0)
 NETWORK_SIZE = (112, 112)
 CLASSIC_SIZE = (80, 64)
 
-_CLEARLY_AHEAD = 1.4
+_CLEARLY_AHEAD = 2
 
 
 @dataclass(frozen=True)

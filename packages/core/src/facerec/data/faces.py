@@ -119,7 +119,8 @@ def _files(path: Path, name: str, framing: Framing, features: int | None) -> Ite
         yield from _images(members(open_zip(path)), path)
     elif suffix in variables.SUFFIXES or suffix in tables.SUFFIXES:
         sizes = list(dict.fromkeys(filter(None, [framing.source_size, framing.size])))
-        widths = [math.prod(size) for size in sizes] or [features]
+        widths: list[int | None] = [math.prod(size) for size in sizes]
+        widths = widths or [features]
         if suffix in tables.SUFFIXES:
             rows = tables.read_rows(path, widths[0])
         else:

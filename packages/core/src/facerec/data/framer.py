@@ -195,7 +195,7 @@ def _survey_sizes(sources: Sequence[Source]) -> list[Size]:
 def _are_photos(sources: Sequence[Source], sizes: list[Size], finder: Finder) -> bool:
     if not sizes or 4 * sum(min(size) >= _SMALLEST_PHOTO for size in sizes) < len(sizes):
         return False
-    large = np.median([min(size) for size in sizes]) > _LARGEST_CROP / 2
+    large = np.median([min(size) for size in sizes]) > _LARGEST_CROP / 3
     if not finder.installed:
         if large:
             _log.warning(

@@ -44,8 +44,7 @@ def read_matrix(path: Path, chosen: Sequence[str] | None, samples_in: SamplesIn 
         sides = [train, test] if _pairs(train) and _pairs(test) else [arrays]
         pairs = [_only_pair(path, side, arrays) for side in sides]
 
-    labels = [_labels(arrays[y]) for _, y in pairs]
-    labels = [arrays[y] if got is None else got for got, (_, y) in zip(labels, pairs, strict=True)]
+    labels = [arrays[y] if (got := _labels(arrays[y])) is None else got for _, y in pairs]
     stacks = [arrays[x] for x, _ in pairs]
     if samples_in is None:
         samples_in = _direction(pairs, stacks, labels)

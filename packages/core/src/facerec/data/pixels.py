@@ -44,7 +44,7 @@ def image_layout(rows: Array, usual: Order, size: Size | None = None) -> tuple[S
         layouts = [(sizes[usual], usual), (sizes[other], other)]
     # The two differ by a transposition, and the mean face is symmetric only when upright.
     expected, transposed = (_asymmetry(fold(surveyed, *layout).mean(axis=0)) for layout in layouts)
-    return layouts[1] if transposed < 0.5 * expected else layouts[0]
+    return layouts[1] if transposed < 0.25 * expected else layouts[0]
 
 
 def _line_length(rows: Array) -> int | None:
@@ -78,6 +78,11 @@ def _agreement(rows: Array, lag: int) -> float:
 
 
 def _asymmetry(image: Array) -> float:
-    # Differences between lines, because light from one side spoils the symmetry of brightness.
-    edges = np.diff(image, axis=0)
-    return float(np.square(edges - edges[:, ::-1]).sum() / (np.square(edges).sum() or 1))
+    """How much left differs from right, by two measures that light from one side upsets little."""
+    from scipy.ndimage import gaussian_filter
+
+    across = np.arange(image.shape[1])
+    level = image - np.polyval(np.polyfit(across, image.mean(axis=0), 1), across)
+    edges = np.diff(gaussian_filter(image, min(image.shape) / 16), axis=0)
+    shares = [np.square(m - m[:, ::-1]).sum() / (np.square(m).sum() or 1) for m in (level, edges)]
+    return float(shares[0] * shares[1])

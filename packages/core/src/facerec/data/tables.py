@@ -1,16 +1,17 @@
 """CSV files as spreadsheets save them: paths with labels, or features with a label."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from facerec import memory
-from facerec.data.dataset import Array
+from facerec.data.dataset import Array, some_of
 from facerec.data.files import File, clean
 from facerec.data.images import IMAGE_SUFFIX
 from facerec.data.labels import side_of
@@ -26,8 +27,12 @@ _LABEL_HEADINGS = [
     r"name|y",
 ]
 _INDEX_HEADING = r"|#|id|idx|index|no\.?|row|unnamed: \d+"
-_NUMBER = re.compile(r"(?i)[-+\u2212]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
+_NUMBER = re.compile(r"(?i)[-+\u2212]?((\d[\d.,\s']*|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
+_WHOLE = r"(?i)-?(0|[1-9]\d{0,14})([.,]0+)?|\d([.,]\d+)?e\+0\d"
+_NO_VALUE = r"|NaN|nan|inf|NA|NULL|[nN]/[aA]|#N/A|#[A-Z/0]+[!?]"
 _LINES_SURVEYED = 40
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ def read_table(path: Path, label_column: str | int | None = None) -> Listing | M
     table = _Table(path)
     label = table.label_column(label_column)
     labels = [" ".join(clean(cell).split()) for cell in table.column(label)]
+    labels = ["" if re.fullmatch(_NO_VALUE, label) else label for label in labels]
     is_test = table.split()
     if not (features := table.feature_columns(label)):
         if table.paths is None:
@@ -53,9 +59,12 @@ def read_table(path: Path, label_column: str | int | None = None) -> Listing | M
         return Listing(files, [label or None for label in labels], is_test)
     if "" in labels:
         raise DataError(f"{table.place(labels.index(''), label)} has no label.")
+    if unused := [c for c in table.text if c not in (label, table.paths, table.sides)]:
+        named = [f"{c + 1} {table.headings[c]}".strip() for c in unused]
+        _log.warning("Left out the columns of %s that are not numbers: %s", path, some_of(named))
     y = np.array(labels)
-    if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]0+(e\+\d+)?)?|\d\.\d+e\+0\d", s) for s in labels):
-        y = np.strings.replace(y, ",", ".").astype(float)
+    if all(re.fullmatch(_WHOLE, label) for label in labels):
+        y = np.array([float(label.replace(",", ".")) for label in labels])
     lines = np.array([f"line {line}" for line in table.lines])
     return Matrix(table.numbers(features), y, lines, None if is_test is None else np.array(is_test))
 
@@ -71,8 +80,8 @@ def read_rows(path: Path, width: int | None) -> Array:
     return table.numbers(features)
 
 
-def _read_lines(path: Path) -> dict[int, list[str]]:
-    """The cells of each line that has any, by line number."""
+def _read_lines(path: Path) -> tuple[dict[int, list[str]], str]:
+    """The cells of each line that has any, by line number, and the delimiter."""
     memory.require(30 * path.stat().st_size, f"Reading {path}", "An .npz file takes far less.")
     try:
         with path.open(encoding="utf-8-sig", newline="") as stream:
@@ -91,7 +100,7 @@ def _read_lines(path: Path) -> dict[int, list[str]]:
         raise DataError(f'{path} is not in UTF-8. Save it as "CSV UTF-8".') from None
     except (csv.Error, OSError) as error:
         raise DataError(f"{path} cannot be read as CSV: {error}") from None
-    return {line: row for line, row in rows if any(row)}
+    return {line: row for line, row in rows if any(row)}, delimiter
 
 
 def _mostly(cells: list[str], form: str | re.Pattern[str]) -> bool:
@@ -104,7 +113,7 @@ class _Table:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        rows = _read_lines(path)
+        rows, self.delimiter = _read_lines(path)
         filled = {line: sum(map(bool, row)) for line, row in rows.items()}
         usual = Counter(reversed(filled.values())).most_common(1)[0][0] if rows else 0
         if usual < 2:
@@ -132,6 +141,7 @@ class _Table:
         self.numeric = {c for c in self.used if _mostly(self.column(c), _NUMBER)}
         self.text = [c for c in self.used if c not in self.numeric]
         self.paths = next((c for c in self.text if _mostly_paths(self.column(c), path)), None)
+        self.sides = next(filter(self._is_split, self.text), None)
 
     def column(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]
@@ -159,10 +169,9 @@ class _Table:
 
     def split(self) -> list[bool] | None:
         """Which rows are test samples, where a column says ``train`` or ``test``."""
-        for column in self.text:
-            if self._is_split(column):
-                return [bool(side_of(cell)) for cell in self.column(column)]
-        return None
+        if self.sides is None:
+            return None
+        return [bool(side_of(cell)) for cell in self.column(self.sides)]
 
     def _is_split(self, column: int) -> bool:
         return {side_of(cell) for cell in set(self.column(column))} == {False, True}
@@ -185,7 +194,7 @@ class _Table:
                 return int(name) - 1
             advice = suggest(name, filter(None, self.headings)) if self.headed else ""
             raise UsageError(f"{self.path} has no column {chosen}. {advice}".strip())
-        free = [c for c in self.used if c != self.paths and not self._is_split(c)]
+        free = [c for c in self.used if c not in (self.paths, self.sides)]
         for heading in _LABEL_HEADINGS:
             named = [c for c in free if re.fullmatch(heading, self.headings[c])]
             if len(named) == 1 and not (
@@ -196,7 +205,7 @@ class _Table:
         likely = [c for c in free if c not in self.numeric]
         if not likely:
             ends = {*free[:1], *free[-1:]}
-            likely = [c for c in ends if _mostly(self.column(c), r"-?\d+([.,]0+(e\+\d+)?)?")]
+            likely = [c for c in ends if _mostly(self.column(c), _WHOLE)]
         if len(likely) != 1:
             raise DataError(
                 f"It is unclear which column of {self.path} holds the labels. Pass --label-column "
@@ -211,10 +220,11 @@ class _Table:
 
     def numbers(self, columns: list[int]) -> Array:
         cells = [[row[c] for c in columns] for row in self.rows]
+        self._check_marks(cells, columns)
         try:
             values = np.array(cells, np.float64)
         except ValueError:
-            values = self._local_numbers(cells, columns)
+            values = np.array([[_local_number(cell) for cell in row] for row in cells])
         if not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0]
             cell = cells[row][column]
@@ -222,25 +232,31 @@ class _Table:
             raise DataError(f"{self.place(row, columns[column])} {found}.")
         return values
 
-    def _local_numbers(self, cells: list[list[str]], columns: list[int]) -> Array:
-        """Numbers with decimal commas; NaN for any other text."""
-        commas = [(r, c) for r, row in enumerate(cells) for c, s in enumerate(row) if "," in s]
-        thousands = (re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cells[r][c]) for r, c in commas)
-        if commas and (all(thousands) or any("." in cell for row in cells for cell in row)):
-            row, column = commas[0]
+    def _check_marks(self, cells: list[list[str]], columns: list[int]) -> None:
+        """Refuse numbers such as 1,234, and 1.234 among whole ones in a file with semicolons."""
+        flat = list(chain.from_iterable(cells))
+        commas = [cell for cell in flat if "," in cell]
+        if not commas and self.delimiter != ";":
+            return
+        points = [cell for cell in flat if "." in cell]
+        marked = commas or points
+        thousands = all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in marked)
+        if (commas and (points or thousands)) or (thousands and 0 < len(points) < len(flat)):
+            row, column = divmod(flat.index(marked[0]), len(columns))
             raise DataError(
-                f"{self.place(row, columns[column])} holds {cells[row][column]!r}, whose comma "
-                "could mark decimals or thousands. Save the numbers with no thousands separator "
-                "and one kind of decimal mark."
+                f"{self.place(row, columns[column])} holds {marked[0]!r}, whose mark could be for "
+                "decimals or thousands. Save the numbers with no thousands separator and one kind "
+                "of decimal mark."
             )
 
-        def number(cell: str) -> float:
-            try:
-                return float(cell.replace(",", ".").replace("\u2212", "-"))
-            except ValueError:
-                return np.nan
 
-        return np.array([[number(cell) for cell in row] for row in cells])
+def _local_number(cell: str) -> float:
+    """A number with a decimal comma, or with spaces between thousands; NaN for other text."""
+    plain = re.sub(r"[\s'](?=\d{3})", "", cell).replace(",", ".").replace("\u2212", "-")
+    try:
+        return float(plain)
+    except ValueError:
+        return np.nan
 
 
 def _mostly_paths(cells: list[str], table: Path) -> bool:
