@@ -73,7 +73,7 @@ def test_a_stored_network_may_not_name_files(tmp_path, rng):
     write_network(tmp_path / "net.onnx", save_as_external_data=True)
     X = rng.random((2, 8, 6, 3))
     step = ONNX(str(tmp_path / "net.onnx")).fit(X)
-    step.network_ = np.fromfile(tmp_path / "net.onnx", np.uint8)
+    step.attachments_ = {step.model: np.fromfile(step.model, np.uint8)}
     with pytest.raises(DataError, match="refers to other files"):
         step.transform(X)
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
 from facerec import DataError, FeatureExtractor, UsageError, progress
+from facerec.data.attachments import attachment
 from facerec.data.framing import check_size
 from facerec.validation import require_choice
 from facerec_photos.landmarks import Array
@@ -65,11 +66,9 @@ class ONNX(FeatureExtractor):
         if self.model is None:
             raise UsageError('onnx needs a network, as in onnx(model="sface.onnx").')
         samples = self.check_samples(X)
-        # A step that has its network keeps it, so a path in a model file is never followed.
-        if "network_" not in vars(self) or vars(self).get("read_from_") != str(self.model):
-            self.network_ = _read(Path(str(self.model)).expanduser())
-            self.read_from_ = str(self.model)
-        graph = _parse(self.network_).graph
+        if (path := str(self.model)) not in vars(self).get("attachments_", ()):
+            self.attachments_ = {path: attachment(path, _read)}
+        graph = _parse(self.attachments_[path]).graph
         name, self.channels_first_, self.depth_, declared = _input_of(graph)
         given = (self.size, self.size) if isinstance(self.size, int) else self.size
         self.size_ = check_size(given or declared or _USUAL_SIZE)
@@ -130,8 +129,9 @@ class ONNX(FeatureExtractor):
     def _networks(self) -> Pool[cv2.dnn.Net]:
         with _lock:
             weights, pool = _pools.get(self, (None, None))
-            if pool is None or weights is not self.network_:
-                weights = self.network_
+            [current] = self.attachments_.values()
+            if pool is None or weights is not current:
+                weights = current
                 _parse(weights)  # It may have come from a model file, and not from fit.
 
                 def load() -> cv2.dnn.Net:
@@ -150,7 +150,8 @@ _pools: "weakref.WeakKeyDictionary[ONNX, tuple[Any, Pool[cv2.dnn.Net]]]" = (
 _lock = threading.Lock()
 
 
-def _read(path: Path) -> Array:
+def _read(name: str) -> Array:
+    path = Path(name).expanduser()
     if not path.is_file():
         raise UsageError(f"There is no network file {path}.")
     try:
