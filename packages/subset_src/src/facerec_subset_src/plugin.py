@@ -31,4 +31,9 @@ def facerec_classifiers() -> list[Record]:
             "facerec_subset_src:SubsetSRC",
             CITATION,
         ),
+        Record(
+            "region_src",
+            "Coding of overlapping regions on a subset, which discounts occlusions",
+            "facerec_subset_src:RegionSRC",
+        ),
     ]

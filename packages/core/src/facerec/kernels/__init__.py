@@ -10,17 +10,22 @@ from facerec.kernels.distances import (
     squared_norms,
     unit_rows,
 )
+from facerec.kernels.filters import blur, gabor_magnitudes, relative_brightness, resize
 from facerec.kernels.graphs import GRAPH_KINDS, GraphKind, heat_kernel_graph
 from facerec.kernels.lasso import lasso
 from facerec.kernels.marching import march
+from facerec.kernels.patterns import PATTERN_BINS, pattern_histograms
 from facerec.kernels.products import gram, product
 from facerec.kernels.runtime import Array, kernel, map_blocks, serial_blas, thread_count
 from facerec.kernels.subsets import residual_scores, subset_grams, subset_products
 
 __all__ = [
     "GRAPH_KINDS",
+    "PATTERN_BINS",
     "Array",
     "GraphKind",
+    "blur",
+    "gabor_magnitudes",
     "gram",
     "heat_kernel_graph",
     "kernel",
@@ -30,8 +35,11 @@ __all__ = [
     "mutual_neighbors",
     "nearest_neighbors",
     "pairwise_distances",
+    "pattern_histograms",
     "product",
+    "relative_brightness",
     "residual_scores",
+    "resize",
     "serial_blas",
     "squared_norms",
     "subset_grams",

@@ -1,0 +1,294 @@
+"""Coding overlapping regions of a face over a subset, and discounting the occluded ones."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from facerec import Chain, Classifier, Explanation, UsageError, memory
+from facerec.chains.chain import feed
+from facerec.kernels import Array, map_blocks, serial_blas
+from facerec.linalg import canonical_order, class_means
+from facerec.steps.gabor import Gabor
+from facerec.validation import require_count, require_number
+from facerec_subset_src.regions import (
+    fit_whitener,
+    normalise,
+    region_cells,
+    whiten,
+    whitener_rows,
+)
+
+_MIRROR_UP_TO = 10  # photos a person; more show both sides of a face by themselves
+_HALF_TRUST_AT = 10  # people; a projection learned from few makes every face resemble one of them
+_LEVELS = 16  # of an 8-bit atom, to the root mean square of its entries
+_PROBES_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class _Match:
+    scores: Array
+    """(probes, classes)"""
+    subsets: Array
+    """(probes, candidates, photos): rows of ``atoms_``, or -1 where a class has no more."""
+    codes: Array
+    """Their coefficients, averaged over the regions."""
+    trust: Array
+    """(probes, cells): 1 where the gallery explains the face, 0 where it is occluded."""
+
+
+class RegionSRC(Classifier):
+    """Codes each region of a face over a few gallery faces, so an occlusion spoils only its own.
+
+    1. Cut the descriptor into overlapping regions, and whiten each against the way that one
+       person's photos vary there.
+    2. Select the subset: the classes that match best, by region and in the learned metric, each
+       with its mean and its nearest photos.
+    3. Code each region ``y`` over the subset ``D``: minimise ``|y - D x|^2 + alpha |x|^2``.
+    4. Score class ``c`` by the root of the mean over regions of ``1 - |y - D x_c|^2``. A region
+       that nobody explains adds nothing to anybody.
+    5. Add the cosine in the learned metric, with such regions replaced by the mean face.
+
+    Parameters
+    ----------
+    descriptor : feature extractor or None
+        Gives images, or features on a ``grid_`` as ``gabor`` and ``lbp`` do. None is ``gabor()``.
+    metric : feature extractor or None
+        Learned on the whole descriptor, such as ``jslr()``. Left out with only one class.
+    metric_weight : float
+        The weight of its cosine. Galleries of few people use less.
+    regions : int
+        How many regions lie along each side of the face.
+    candidates, photos : int
+        The classes in a subset, and the photos of each.
+    alpha : float
+        The ridge penalty. Atoms have unit length.
+    mirror : bool or "auto"
+        Whether the gallery also holds each photo's mirror image. "auto" adds them up to a mean
+        of 10 photos a person.
+    """
+
+    takes = "images"
+
+    def __init__(
+        self,
+        descriptor: Any = None,
+        metric: Any = None,
+        metric_weight: float = 0.3,
+        regions: int = 6,
+        candidates: int = 4,
+        photos: int = 3,
+        alpha: float = 1.0,
+        mirror: bool | Literal["auto"] = "auto",
+    ) -> None:
+        self.descriptor = descriptor
+        self.metric = metric
+        self.metric_weight = metric_weight
+        self.regions = regions
+        self.candidates = candidates
+        self.photos = photos
+        self.alpha = alpha
+        self.mirror = mirror
+
+    @serial_blas()
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_parameters()
+        images, classes = self.check_training(X, y)
+        self.descriptor_ = Gabor() if self.descriptor is None else clone(self.descriptor)
+        self.descriptor_.fit(feed(self.descriptor_, images), classes)
+        self.grid_ = self._grid(images[:1])
+        self.cells_ = region_cells(self.grid_[0], self.grid_[1], self.regions)
+
+        few = len(images) <= _MIRROR_UP_TO * len(self.classes_)
+        copies = 2 if (few if self.mirror == "auto" else self.mirror) else 1
+        self.rows_ = canonical_order(images, classes).repeat(copies)
+        labels = classes[self.rows_]
+        self.starts_ = np.searchsorted(labels, np.arange(len(self.classes_) + 1))
+        features = self._describe_gallery(images, copies)
+        self._fit_regions(features, labels)
+        self._fit_metric(features, labels)
+        return self
+
+    def class_scores(self, X: ArrayLike) -> Array:
+        return np.concatenate([match.scores for match in self._matches(X)])
+
+    def explain(self, X: ArrayLike) -> list[Explanation]:
+        explanations = []
+        for match in self._matches(X):
+            for subset, code, trust in zip(match.subsets, match.codes, match.trust, strict=True):
+                used = (subset >= 0) & (code > 0)
+                # A photo and its mirror image are one training sample.
+                rows, place = np.unique(self.rows_[subset[used]], return_inverse=True)
+                weights = np.bincount(place, code[used])
+                order = np.argsort(-weights, kind="stable")[:5]
+                discounted = 1 - trust.reshape(self.grid_[:2])
+                explanations.append(Explanation(rows[order], weights[order], discounted))
+        return explanations
+
+    def _check_parameters(self) -> None:
+        for name in ("descriptor", "metric"):
+            step = getattr(self, name)
+            last = step.classifier if isinstance(step, Chain) else step
+            if step is not None and not hasattr(last, "transform"):
+                raise UsageError(f"{name} must be a feature extractor, not {step!r}.")
+        for name in ("regions", "candidates", "photos"):
+            require_count(name, getattr(self, name))
+        require_number("metric_weight", self.metric_weight)
+        require_number("alpha", self.alpha, positive=True)
+        if self.mirror not in (True, False, "auto"):
+            raise UsageError(f"mirror must be True, False or 'auto', not {self.mirror!r}.")
+
+    def _grid(self, image: Array) -> tuple[int, ...]:
+        step = self.descriptor_
+        described = step.transform(feed(step, image))
+        if described.ndim == 3:
+            return (*described.shape[1:], 1)
+        last = step.classifier if isinstance(step, Chain) else step
+        if not hasattr(last, "grid_"):
+            raise UsageError(
+                f"The features of {type(last).__name__} have no place on the face, so they have "
+                "no regions. Use a descriptor such as gabor(), lbp() or tan_triggs()."
+            )
+        return tuple(last.grid_)
+
+    def _describe(self, images: Array) -> Array:
+        """(n, cells, channels), each face at unit length."""
+        described = self.descriptor_.transform(feed(self.descriptor_, images))
+        flat = np.array(described, np.float32).reshape(len(images), -1)
+        return normalise(flat).reshape(len(images), -1, self.grid_[2])
+
+    def _describe_gallery(self, images: Array, copies: int) -> Array:
+        shape = len(self.rows_), self.grid_[0] * self.grid_[1], self.grid_[2]
+        width = self.cells_.shape[1] * self.grid_[2]
+        kept = shape[0] + 4 * (whitener_rows(shape[0], width) + len(self.classes_))
+        size = 4 * np.prod(shape, dtype=float) + len(self.cells_) * width * kept
+        memory.require(size, f"RegionSRC on {len(images):,} images", "Use a smaller descriptor.")
+        features = np.empty(shape, np.float32)
+
+        def fill(rows: slice) -> None:
+            block = images[self.rows_[rows]].astype(np.float32, copy=False)
+            mirrored = np.arange(rows.start, rows.stop) % copies == 1
+            block[mirrored] = block[mirrored, :, ::-1]
+            features[rows] = self._describe(block)
+
+        map_blocks(fill, len(features), _PROBES_AT_ONCE, 8)
+        return features
+
+    def _region(self, features: Array, region: int) -> Array:
+        return features.take(self.cells_[region], axis=1).reshape(len(features), -1)
+
+    def _fit_regions(self, features: Array, labels: Array) -> None:
+        n, count, width = len(features), len(self.cells_), self.cells_.shape[1] * self.grid_[2]
+        self.centres_ = np.empty((count, width), np.float32)
+        self.whiteners_ = np.empty((count, whitener_rows(n, width), width), np.float32)
+        self.means_ = np.empty((count, len(self.classes_), width), np.float32)
+        # Whitened entries are all of one size, so eight bits hold them to 0.1% of a cosine.
+        self.atoms_ = np.empty((n, count, width), np.int8)
+
+        def fit(regions: slice) -> None:
+            for region in range(count)[regions]:
+                vectors = self._region(features, region)
+                self.centres_[region], self.whiteners_[region] = fit_whitener(vectors, labels)
+                atoms = whiten(vectors, self.centres_[region], self.whiteners_[region])
+                self.means_[region] = normalise(class_means(atoms, labels))
+                atoms *= _LEVELS * width**0.5
+                self.atoms_[:, region] = np.rint(atoms, out=atoms).clip(-127, 127, out=atoms)
+
+        map_blocks(fit, count, count)
+
+    def _fit_metric(self, features: Array, labels: Array) -> None:
+        self.metric_ = self.mean_ = self.projected_ = None
+        flat = features.reshape(len(features), -1)
+        distinct = len(self.classes_) > 1 and np.ptp(flat, axis=0).max() > 1e-4
+        if self.metric is not None and self.metric_weight and distinct:
+            self.metric_ = clone(self.metric).fit(flat, labels)
+            self.mean_ = features.mean(axis=0)
+            self.projected_ = normalise(class_means(self._project(features), labels))
+
+    def _project(self, features: Array) -> Array:
+        projected = self.metric_.transform(features.reshape(len(features), -1))
+        return normalise(np.array(projected, np.float32))
+
+    def _matches(self, X: ArrayLike) -> list[_Match]:
+        images = self.check_probes(X)
+        return map_blocks(lambda rows: self._match(images[rows]), len(images), _PROBES_AT_ONCE, 8)
+
+    def _match(self, images: Array) -> _Match:
+        features = self._describe(images.astype(np.float32, copy=False))
+        probes = np.empty((len(images), *self.centres_.shape), np.float32)
+        for region, (centre, whitener) in enumerate(
+            zip(self.centres_, self.whiteners_, strict=True)
+        ):
+            probes[:, region] = whiten(self._region(features, region), centre, whitener)
+        cosines = np.maximum(probes.transpose(1, 0, 2) @ self.means_.mT, 0)
+        trust = self._trust(cosines.max(axis=2).T)
+        learned = self._learned_scores(features, trust)
+        scores = np.sqrt(np.square(cosines).mean(axis=0)) + learned
+
+        candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self.candidates]
+        subsets = self._nearest_photos(probes, candidates)
+        explained, codes = self._code(probes, candidates, subsets)
+        coded = explained + np.take_along_axis(learned, candidates, axis=1)
+        # The other classes keep their order, below every candidate.
+        excess = np.take_along_axis(scores, candidates[:, -1:], axis=1) - coded.min(1)[:, None]
+        scores -= np.maximum(excess, 0) + 1e-6
+        np.put_along_axis(scores, candidates, coded, axis=1)
+        return _Match(scores, subsets, codes, trust)
+
+    def _trust(self, best: Array) -> Array:
+        """For each cell, how well its regions match anybody, beside the face's better regions."""
+        usual = np.sort(best, axis=1)[:, 3 * best.shape[1] // 4, None]
+        trust = np.minimum(best / np.maximum(usual, 1e-6), 1) ** 2
+        covers = np.zeros((len(self.cells_), self.grid_[0] * self.grid_[1]), np.float32)
+        np.put_along_axis(covers, self.cells_, 1, axis=1)
+        return np.asarray(np.minimum(trust @ (covers / covers.sum(axis=0)), 1))
+
+    def _learned_scores(self, features: Array, trust: Array) -> Array:
+        """The weighted cosine of each class's mean, in the learned metric."""
+        c = len(self.classes_)
+        if self.projected_ is None:
+            return np.zeros((len(features), c), np.float32)
+        probes = self._project(self.mean_ + (features - self.mean_) * trust[:, :, None])
+        cosines = probes @ self.projected_.T
+        return np.asarray(self.metric_weight / (1 + (_HALF_TRUST_AT / c) ** 2) * cosines)
+
+    def _nearest_photos(self, probes: Array, candidates: Array) -> Array:
+        subsets = np.full((*candidates.shape, self.photos), -1)
+        flat = probes.reshape(len(probes), -1)
+        for label in np.unique(candidates):
+            probe, place = np.nonzero(candidates == label)
+            start, stop = self.starts_[label : label + 2]
+            photos = self.atoms_[start:stop].reshape(stop - start, -1).astype(np.float32)
+            nearest = np.argsort(-(flat[probe] @ photos.T), axis=1, kind="stable")[:, : self.photos]
+            subsets[probe, place, : nearest.shape[1]] = start + nearest
+        return subsets
+
+    def _code(self, probes: Array, candidates: Array, subsets: Array) -> tuple[Array, Array]:
+        """The root of the share that each candidate explains, and the codes of its photos."""
+        (n, count, width), groups = probes.shape, (candidates.shape[1], self.photos + 1)
+        size = groups[0] * groups[1]
+        # The probe comes after its atoms, so that one product gives their correlations too.
+        products = np.empty((n, count, size, size + 1), np.float32)
+        stack = np.empty((size + 1, count, width), np.float32)
+        atoms, by_region = stack[:-1].reshape(*groups, count, width), stack.transpose(1, 0, 2)
+        for i in range(n):
+            atoms[:, 0] = self.means_[:, candidates[i]].transpose(1, 0, 2)
+            atoms[:, 1:] = self.atoms_[subsets[i]]
+            atoms[:, 1:][subsets[i] < 0] = 0
+            stack[-1] = probes[i]
+            np.matmul(by_region[:, :-1], by_region.mT, out=products[i])
+        scales = 1 / np.sqrt(np.diagonal(products, axis1=2, axis2=3) + 1e-12)
+        grams = products[..., :-1] * scales[..., None] * scales[..., None, :]
+        correlations = products[..., -1] * scales
+
+        ridge = self.alpha * np.eye(size, dtype=np.float32)
+        codes = np.linalg.solve(grams + ridge, correlations[..., None])[..., 0]
+        grams *= np.kron(np.eye(groups[0]), np.ones((groups[1],) * 2)).astype(np.float32)
+        shares = codes * (2 * correlations - (grams @ codes[..., None])[..., 0])
+        # Being the opposite of somebody is no resemblance.
+        alike = correlations[..., :: groups[1]] > 0
+        explained = (shares.reshape(n, count, *groups).sum(axis=3) * alike).mean(axis=1)
+        photo_codes = codes.mean(axis=1).reshape(n, *groups)[..., 1:]
+        return np.sqrt(np.maximum(explained, 0)), photo_codes

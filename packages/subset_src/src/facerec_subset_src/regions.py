@@ -1,0 +1,65 @@
+"""Overlapping regions of a face, and the whitening that makes people differ within one."""
+
+import numpy as np
+import scipy.linalg
+
+from facerec.kernels import Array
+from facerec.linalg import class_means
+
+_CENTRING = 0.7  # What stays of the mean face is learned as a nuisance, at whatever strength.
+_BETWEEN = 0.02  # the weight of the scatter between classes, beside that within them
+_RIDGE = 0.02
+_TINY = 1e-12
+
+
+def region_cells(rows: int, columns: int, count: int) -> Array:
+    """(regions, cells): the flat indices of ``count`` x ``count`` blocks that cover a grid."""
+    spans = []
+    for length in (rows, columns):
+        side = min(max(round(1.125 * length / count), -(-length // count)), length)
+        starts = np.unique(np.linspace(0, length - side, count).round().astype(np.intp))
+        spans.append(starts[:, None] + np.arange(side))
+    cells = spans[0][:, None, :, None] * columns + spans[1][None, :, None, :]
+    return np.asarray(cells.reshape(len(spans[0]) * len(spans[1]), -1))
+
+
+def normalise(vectors: Array) -> Array:
+    """Scale to unit length along the last axis, in place. A zero vector stays zero."""
+    vectors *= 1 / np.sqrt(np.vecdot(vectors, vectors) + _TINY)[..., None]
+    return vectors
+
+
+def whitener_rows(samples: int, features: int) -> int:
+    """A few samples make a low-rank whitener, with a row for each. Otherwise it is square."""
+    return samples if 2 * samples < features else features
+
+
+def fit_whitener(vectors: Array, classes: Array) -> tuple[Array, Array]:
+    """The centre and the whitener of one region's (n, d) features.
+
+    With ``S = S_within + 0.02 S_between + 0.02 I`` over the centred unit vectors, ``whiten`` gives
+    vectors whose cosines are those of the inner product ``x S^-1 y``. No direction is dropped:
+    what the gallery has never shown is what gives a stranger away.
+    """
+    centre = _CENTRING * vectors.mean(axis=0)
+    deviations = normalise(vectors - centre)
+    deviations -= (1 - _BETWEEN**0.5) * class_means(deviations, classes)[classes]
+    n, d = deviations.shape
+    if whitener_rows(n, d) < d:
+        # The root of S^-1 is a multiple of I - V^T V, with V in the span of the deviations.
+        energies, mixtures = np.linalg.eigh((deviations @ deviations.T).astype(np.float64))
+        roots = np.sqrt(np.maximum(energies, 0) + _RIDGE)
+        mixtures /= np.sqrt(roots * (roots + _RIDGE**0.5))
+        return centre, mixtures.T.astype(vectors.dtype) @ deviations
+    scatter = deviations.T @ deviations
+    scatter[np.diag_indices(d)] += _RIDGE
+    factor = scipy.linalg.cholesky(scatter, check_finite=False)
+    return centre, scipy.linalg.get_lapack_funcs("trtri", [factor])(factor)[0]
+
+
+def whiten(vectors: Array, centre: Array, whitener: Array) -> Array:
+    """One region's (n, d) features as whitened unit vectors."""
+    centred = vectors - centre
+    if len(whitener) < len(centre):
+        return normalise(centred - (centred @ whitener.T) @ whitener)
+    return normalise(centred @ whitener)
