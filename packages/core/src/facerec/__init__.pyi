@@ -19,6 +19,9 @@ from .errors import FacerecError as FacerecError
 from .errors import ModelError as ModelError
 from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
+from .evaluation.comparison import evaluate as evaluate
+from .evaluation.results import Evaluation as Evaluation
+from .evaluation.results import Result as Result
 from .hooks import Record as Record
 from .hooks import hookimpl as hookimpl
 from .models.recognizer import Match as Match

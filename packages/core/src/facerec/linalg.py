@@ -9,6 +9,7 @@ from scipy import sparse
 
 from facerec import memory
 from facerec.kernels import Array, gram, map_blocks, product, serial_blas
+from facerec.kernels.sharing import shared
 from facerec.validation import require_count
 
 _EXACT_UP_TO = 2500  # rows and columns; beyond, a few leading components are found by iteration
@@ -67,7 +68,8 @@ def principal_components(samples: Array, k: int | None = None) -> Principal:
         mean, centred = centre(samples)
         # What is left of equal samples after centring is rounding error, not variance.
         noise = n * float(mean @ mean) * (16 * float(np.finfo(samples.dtype).eps)) ** 2
-        energies, vectors = positive_eigen(gram(centred if n < d else centred.T), k, noise)
+        energies, vectors = _spectrum(centred, noise)
+        energies, vectors = energies[:k], np.ascontiguousarray(vectors[:, :k])
         if not len(energies):
             nothing = np.zeros((n, 1), samples.dtype)
             return Principal(mean, nothing, nothing[0], (np.eye(1, d, dtype=samples.dtype),))
@@ -91,6 +93,14 @@ def pca_front(samples: Array, pca: int | str | None, n_classes: int) -> Principa
     )
 
 
+@shared
+def _spectrum(centred: Array, noise: float) -> tuple[Array, Array]:
+    """All components cost no more than a few, and then serve every count that is asked for."""
+    n, d = centred.shape
+    return positive_eigen(gram(centred if n < d else centred.T), noise=noise)
+
+
+@shared
 def _leading_subspace(samples: Array, mean: Array, k: int) -> Array:
     """An orthonormal basis, by subspace iteration from a start that ignores the rows' order."""
     n, d = samples.shape

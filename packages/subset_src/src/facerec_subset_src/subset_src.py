@@ -17,9 +17,15 @@ from facerec.kernels import (
     serial_blas,
     squared_norms,
 )
+from facerec.kernels.sharing import shared
 from facerec.linalg import centre
 from facerec.validation import require_choice, require_count
 from facerec_subset_src.lmnn import LMNN
+
+
+@shared
+def _learn(metric: Any, gallery: Array, classes: Array) -> Any:
+    return clone(metric).fit(gallery, classes)
 
 
 class SubsetSRC(Coder):
@@ -80,7 +86,7 @@ class SubsetSRC(Coder):
         gallery, classes = self.fit_gallery(X, y, whole=False)
         self.alpha_ = self.penalty(self.alpha, 0.0005)
         self.subset_size_ = min(self.subset_size, len(gallery))
-        self.metric_ = None if metric is None else clone(metric).fit(gallery, classes)
+        self.metric_ = None if metric is None else _learn(metric, gallery, classes)
 
         self.centre_, self.points_ = centre(self._embed(gallery))
         self.norms_ = squared_norms(self.points_)

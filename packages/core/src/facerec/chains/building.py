@@ -7,8 +7,9 @@ from typing import Any
 from facerec import registry
 from facerec.base import Classifier, FeatureExtractor
 from facerec.chains.chain import Chain
+from facerec.chains.grid import alternatives
 from facerec.chains.notation import Link, Spec, Word, parse
-from facerec.chains.search import Auto, Search, alternatives
+from facerec.chains.search import Auto, Search
 from facerec.errors import PluginError, UsageError, suggest
 
 

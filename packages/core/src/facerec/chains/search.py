@@ -1,8 +1,8 @@
 """Classifiers that pick a chain when they see the training data: lists, and ``auto``."""
 
 import itertools
-import math
-from typing import Any, Self
+import warnings
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,33 +11,12 @@ from facerec import progress
 from facerec.base import Classifier, Explanation, Takes
 from facerec.chains.auto import auto_chain
 from facerec.chains.chain import Chain
-from facerec.chains.notation import Link, Spec, parse
+from facerec.chains.grid import alternatives
+from facerec.chains.notation import Spec, parse
+from facerec.chains.stages import Stages, assemble
 from facerec.errors import DataError, UsageError
 from facerec.kernels import Array
-
-MAX_ALTERNATIVES = 1000
-
-
-def alternatives(value: Any) -> list[Any]:
-    """Every way of picking one value from each list in a specification."""
-    if isinstance(value, list):
-        return [choice for item in value for choice in alternatives(item)]
-    if isinstance(value, Spec):
-        return [Spec(links) for links in alternatives(value.links)]
-    if isinstance(value, Link):
-        return [Link(value.name, parameters) for parameters in alternatives(value.parameters)]
-    if isinstance(value, tuple):
-        choices = [alternatives(item) for item in value]
-        if math.prod(map(len, choices)) > MAX_ALTERNATIVES:
-            raise UsageError(f"The lists make over {MAX_ALTERNATIVES} combinations to search.")
-        return list(itertools.product(*choices))
-    return [value]
-
-
-def _assemble(spec: Spec) -> Chain:
-    from facerec.chains.building import assemble  # which imports this module
-
-    return assemble(spec)
+from facerec.kernels.sharing import sharing
 
 
 class Chooser(Classifier):
@@ -51,7 +30,7 @@ class Chooser(Classifier):
         samples = np.asarray(X)
         spec = self.choose(samples, np.asarray(y))
         self.chosen_ = str(spec)
-        self.chain_ = _assemble(spec).fit(samples, y)
+        self.chain_ = assemble(spec).fit(samples, y)
         self.classes_, self.sample_shape_ = self.chain_.classes_, samples.shape[1:]
         return self
 
@@ -83,25 +62,47 @@ class Search(Chooser):
 
     @property
     def takes(self) -> Takes:  # type: ignore[override]
-        return _assemble(alternatives(parse(self.chain))[0]).takes
+        return assemble(alternatives(parse(self.chain))[0]).takes
 
     def choose(self, samples: Array, labels: Array) -> Spec:
+        return self._search(samples, labels, Stages(samples))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        samples, labels = np.asarray(X), np.asarray(y)
+        stages = Stages(samples)
+        spec = self._search(samples, labels, stages)
+        stage = stages.of(spec)
+        rest = stage.fit_rest(spec, np.arange(len(samples)), labels)
+        self.chosen_, self.chain_ = str(spec), Chain([*stage.steps, *rest.steps])
+        self.classes_, self.sample_shape_ = self.chain_.classes_, samples.shape[1:]
+        return self
+
+    def _search(self, samples: Array, labels: Array, stages: Stages) -> Spec:
         from facerec.tuning import folds
 
         if len(labels) != len(samples):
             raise DataError(f"There are {len(samples)} samples but {len(labels)} labels.")
-        candidates: list[Spec] = alternatives(parse(self.chain))
+        candidates: dict[str, Spec] = {str(one): one for one in alternatives(parse(self.chain))}
         splits = folds(samples, np.unique(labels, return_inverse=True)[1], enough=2000)
         if not splits:
             raise DataError("Searching a list needs two classes, and one with two samples.")
-        hits = np.zeros(len(candidates))
-        with progress.task("Searching", len(splits) * len(candidates)) as advance:
-            for fold in splits:
-                gallery, probes = samples[fold.fitting], samples[fold.held_out]
-                for place, spec in enumerate(candidates):
-                    chain = _assemble(spec).fit(gallery, labels[fold.fitting])
-                    hits[place] += (chain.predict(probes) == labels[fold.held_out]).sum()
-                    advance(1)
-        hits /= sum(len(fold.held_out) for fold in splits)
-        self.accuracies_ = dict(zip(map(str, candidates), hits.tolist(), strict=True))
-        return candidates[int(hits.argmax())]
+        hits = dict.fromkeys(candidates, 0)
+        refusals: dict[str, UsageError] = {}
+        with progress.task("Searching", len(splits) * len(candidates)) as advance, sharing():
+            for fold, name in itertools.product(splits, candidates):
+                try:
+                    if name not in refusals:
+                        stage = stages.of(candidates[name])
+                        chain = stage.fit_rest(candidates[name], fold.fitting, labels[fold.fitting])
+                        named = chain.predict(stage.features[fold.held_out])
+                        hits[name] += int((named == labels[fold.held_out]).sum())
+                except UsageError as error:  # A wide grid runs past what a step accepts.
+                    refusals[name] = error
+                advance(1)
+        if len(refusals) == len(candidates):
+            raise next(iter(refusals.values()))
+        for name, refusal in refusals.items():
+            warnings.warn(f"The search leaves out {name}: {refusal}", stacklevel=3)
+        asked = sum(len(fold.held_out) for fold in splits)
+        self.accuracies_ = {name: hits[name] / asked for name in hits if name not in refusals}
+        return candidates[max(self.accuracies_, key=self.accuracies_.__getitem__)]

@@ -1,1 +1,1 @@
-"""Comparing methods by the papers' protocol."""
+"""Comparing methods on the same splits, and repeating the experiments of papers."""

@@ -9,12 +9,14 @@ from scipy import sparse
 from facerec.kernels.arrays import float_matrices
 from facerec.kernels.distances import mutual_neighbors, pairwise_distances
 from facerec.kernels.runtime import Array, map_blocks
+from facerec.kernels.sharing import shared
 
 GraphKind = Literal["class", "knn", "radius"]
 GRAPH_KINDS = ("class", "knn", "radius")
 MAX_RADIUS_EDGES = 50_000_000
 
 
+@shared
 def heat_kernel_graph(
     samples: ArrayLike,
     kind: GraphKind = "knn",
