@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 import unicodedata
 import zipfile
 
@@ -91,6 +92,12 @@ def test_a_zip_reads_like_its_folder(write, tmp_path):
     folder, zipped = load_dataset(root / "set"), load_dataset(tmp_path / "set.zip")
     assert list(zipped.y) == list(folder.y) == ["José", "José", "李雷"]
     np.testing.assert_array_equal(zipped.X, folder.X)
+
+
+def test_a_zipped_flat_folder_is_not_one_person(write, tmp_path):
+    root = write("team/Ada.png", "team/Bob.png")
+    archive = shutil.make_archive(str(tmp_path / "team"), "zip", root, "team")
+    assert list(load_dataset(archive).y) == ["Ada", "Bob"]
 
 
 def test_what_is_left_out_is_named(write, caplog):

@@ -83,15 +83,13 @@ def _folders(paths: Paths) -> dict[str, Paths]:
 
 
 def _unwrap(paths: Paths) -> Paths:
-    """Step into a folder that holds everything, as zips have, unless it is one person's."""
+    """Step into a folder that holds everything, unless it is one person's."""
     while len(folders := _folders(paths)) == 1:
         [inside] = folders.values()
         if 2 * len(inside) <= len(paths):
             break
-        if not _folders(inside):
-            people = set(_by_file_name(inside).values())
-            if not 1 < len(people) <= len(inside) / 2:
-                break
+        if not (_folders(inside) or _named_for_people(inside)):
+            break
         paths = inside
     return paths
 
@@ -107,7 +105,7 @@ def _sides(names: Sequence[str]) -> dict[str, Paths]:
 def _label(paths: Paths) -> dict[int, str]:
     folders = _folders(paths)
     loose = {row: parts for row, parts in paths.items() if len(parts) == 1}
-    if len(folders) < 2 and 2 * len(loose) >= len(paths):
+    if 2 * len(loose) >= len(paths) and (len(folders) < 2 or _named_for_people(loose)):
         return _by_file_name(loose)
     # Folders of sittings repeat from person to person. Folders of people within groups do not.
     inner = [name for inside in folders.values() for name in _folders(inside)]
@@ -119,6 +117,11 @@ def _label(paths: Paths) -> dict[int, str]:
             "'([^/]+)/[^/]+/[^/]+$' for the outer one, or '([^/]+)/[^/]+$' for the inner one."
         )
     return {row: folder.strip() for folder, inside in folders.items() for row in inside}
+
+
+def _named_for_people(paths: Paths) -> bool:
+    """Whether the files' names fall into several groups of several, as if by person."""
+    return 1 < len(set(_by_file_name(paths).values())) <= len(paths) / 2
 
 
 def _by_file_name(paths: Paths) -> dict[int, str]:

@@ -164,6 +164,8 @@ def _from_listing(
     if others:
         _log.info("Passed over %s of other kinds than images.", counted(len(others), "file"))
     names = [clean(file.name) for file in files]
+    if not source.is_dir() and len({name.partition("/")[0] for name in names}) == 1:
+        names = [name.partition("/")[2] or name for name in names]  # A zip reads like its folder.
     if label_pattern is None:
         people, reason = labels.by_layout(names), "neither its folder nor its name says who it is"
     else:
