@@ -43,6 +43,8 @@ def main() -> None:
                 result = facerec.evaluate(
                     part, options.method, train_per_class=per_person, repeats=options.repeats
                 )[options.method]
+                if result.failure:
+                    raise SystemExit(result.failure.message)
                 print(
                     f"| {name}, {per_person} a person | {len(set(part.y))} | `{detector}` "
                     f"| {len(part.left_out)} of {len(part) + len(part.left_out):,} "

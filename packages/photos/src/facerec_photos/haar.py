@@ -10,9 +10,9 @@ from facerec_photos.landmarks import IN_BOX, Array, box_around, cut, locate
 from facerec_photos.search import Pool, distinct, view
 
 _CASCADE = "haarcascade_frontalface_alt2.xml"
-# One view for portraits and tight crops, and one for the small faces of a group.
-_NEAR, _FAR = 144, 800
-_MARGIN = 0.12
+# The image's longer side in the views for tight crops, for portraits, and for groups.
+_TIGHT, _NEAR, _FAR = 40, 144, 800
+_TIGHT_MARGIN, _MARGIN = 0.4, 0.12
 _SMALLEST = 24
 _TILTS = (-25, 25)
 # A vote is a window, of some place and size, that the cascade accepts.
@@ -44,7 +44,8 @@ class Haar(FaceDetector):
     def detect(self, image: Array) -> list[Detection]:
         """Every face that looks roughly at the camera, with its landmarks."""
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        faces = self._look(grey, _NEAR, _MARGIN)
+        faces = self._look(grey, _TIGHT, _TIGHT_MARGIN, smallest=_TIGHT)
+        faces += self._look(grey, _NEAR, _MARGIN)
         if (side := min(max(grey.shape), _FAR)) > 1.5 * _NEAR:
             faces += self._look(grey, side, largest=2 * _SMALLEST * side // _NEAR)
         if not faces:
@@ -53,7 +54,13 @@ class Haar(FaceDetector):
         return distinct(sorted(faces, key=lambda face: (-face.box[2], face.box)))
 
     def _look(
-        self, grey: Array, side: int, margin: float = 0, tilt: float = 0, largest: int = 0
+        self,
+        grey: Array,
+        side: int,
+        margin: float = 0,
+        tilt: float = 0,
+        smallest: int = _SMALLEST,
+        largest: int = 0,
     ) -> list[Detection]:
         scaled, back = view(grey, side, margin)
         height, width = scaled.shape
@@ -64,7 +71,7 @@ class Haar(FaceDetector):
                 scaled, rotation, (width, height), None, flags, cv2.BORDER_REPLICATE
             )
         faces = []
-        for (left, top, size, _), votes in self._vote(scaled, 1.1, _SMALLEST, largest):
+        for (left, top, size, _), votes in self._vote(scaled, 1.1, smallest, largest):
             guess = (IN_BOX * size + (left, top)) @ rotation[:, :2].T + rotation[:, 2]
             points = locate(grey, back(guess))
             if votes >= _SURE or self._confirm(grey, points):

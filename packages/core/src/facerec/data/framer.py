@@ -35,9 +35,8 @@ PHOTO_SIDE = 960
 _SMALLEST_PHOTO = 100  # A smaller image is taken for a crop without a look.
 _LARGEST_CROP = 400
 _LARGEST_SAMPLE = 200 * 200
-# The side of the face over that of the image is about 0.8 in crops and under 0.55 in portraits.
-_FILLS_FRAME = 0.62
-_LOST_IN_FRAME = 0.56
+# The side of the face over that of the image is 0.7 or more in crops and under 0.6 in portraits.
+_FILLS_FRAME = 0.64
 _SIZES_SURVEYED = 48
 _FACES_SURVEYED = 12
 
@@ -146,7 +145,7 @@ class Framer:
             return None
         fill = self.finder.fill(picture) if self.finder.installed else None
         if fill is not None:
-            return "a full photo" if fill < _LOST_IN_FRAME else None
+            return "a full photo" if fill < _FILLS_FRAME else None
         if stretch > math.log(1.5) or min(height, width) > max(_LARGEST_CROP, 2 * min(usual)):
             return "a full photo, by its size"
         return None
