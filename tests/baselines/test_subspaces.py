@@ -30,10 +30,12 @@ def test_pca_agrees_with_scikit_learn(blobs, n, d):
     assert len(PCA(None).fit(X).components_) == min(n - 1, d)
 
 
-def test_pca_by_iteration_finds_the_leading_components(rng, monkeypatch):
-    X = rng.normal(size=(300, 200)) * 0.9 ** np.arange(200) + 5
+@pytest.mark.parametrize("limit", ["_SMALL", "_GRAM_UP_TO"])
+@pytest.mark.parametrize("n", [150, 300])
+def test_pca_by_iteration_finds_the_leading_components(rng, monkeypatch, limit, n):
+    X = rng.normal(size=(n, 200)) * 0.9 ** np.arange(200) + 5
     exact = PCA(10).fit(X)
-    monkeypatch.setattr(linalg, "_EXACT_UP_TO", 100)
+    monkeypatch.setattr(linalg, limit, 100)
     iterated = PCA(10).fit(X)
     assert 0 < np.abs(iterated.components_ - exact.components_).max() < 1e-3
 

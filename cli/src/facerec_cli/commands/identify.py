@@ -69,7 +69,8 @@ def command(
                 if as_json:
                     console.say_json(_record(match), indent=None)
                 else:
-                    console.say(_line(match, several=len(matches) > 1))
+                    where = f" at {match.box}" if len(matches) > 1 and match.box else ""
+                    console.say(f"{path}{where}: {describe(match)}")
                 unread = match.error is not None and not match.error.startswith("no face")
                 counts["unread" if unread else "answered"] += 1
                 counts["failed"] += unread and path in named_paths
@@ -106,11 +107,11 @@ def shown(score: float) -> str:
     return f"{math.floor(score * 1000) / 1000:.3f}"
 
 
-def _line(match: "facerec.Match", several: bool) -> str:
+def describe(match: "facerec.Match") -> str:
+    """The answer and the candidates, in words."""
     if match.error:
-        return f"{match.path}: {match.error}"
-    where = f" at {','.join(map(str, match.box))}" if several and match.box else ""
+        return match.error
     best, *others = [f"{each.label} {shown(each.score)}" for each in match.candidates]
     if match.label is None:
-        return f"{match.path}{where}: unknown (nearest: {', '.join([best, *others])})"
-    return f"{match.path}{where}: {best}" + f" (next: {', '.join(others)})" * bool(others)
+        return f"unknown (nearest: {', '.join([best, *others])})"
+    return best + f" (next: {', '.join(others)})" * bool(others)

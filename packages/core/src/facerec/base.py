@@ -33,9 +33,11 @@ class Step(BaseEstimator):
     def check_training(
         self, X: ArrayLike, y: ArrayLike | None, min_classes: int = 1
     ) -> tuple[Array, Array]:
-        """Validate labelled samples; set ``classes_``; return the samples and their class indices."""
+        """Validate labelled samples, set ``classes_``, and return samples and class indices."""
         labels = validate_data(self, y=y)
-        check_classification_targets(labels)
+        # Text and whole numbers are labels. scikit-learn would warn about one sample a class.
+        if labels.dtype.kind not in "biuU":
+            check_classification_targets(np.tile(labels, 3))
         samples = self.check_samples(X)
         if len(labels) != len(samples):
             raise DataError(f"There are {len(samples)} samples but {len(labels)} labels.")

@@ -23,7 +23,7 @@ _ELEMENTS_AT_ONCE = 2**22
 
 @dataclass(frozen=True)
 class Coding:
-    """A block of probes and the dictionary that each is coded over, as ``kernels.lasso`` takes it."""
+    """A block of probes and the dictionary of each, in the form that ``kernels.lasso`` takes."""
 
     probes: Array
     atoms: Array

@@ -12,7 +12,9 @@ from facerec.kernels import Array, gram, map_blocks, product, serial_blas
 from facerec.kernels.sharing import shared
 from facerec.validation import require_count
 
-_EXACT_UP_TO = 2500  # rows and columns; beyond, a few leading components are found by iteration
+# Limits on the smaller of the numbers of rows and columns.
+_SMALL = 600  # beyond, a few leading components are found by iteration
+_GRAM_UP_TO = 2500  # beyond, that iteration runs on the samples, with no Gram matrix
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def principal_components(samples: Array, k: int | None = None) -> Principal:
     """At most ``k`` principal components, from the smaller of the two Gram matrices."""
     n, d = samples.shape
     k = min(k or d, n, d)
-    iterate = min(n, d) > _EXACT_UP_TO and 4 * k < min(n, d)
+    iterate = min(n, d) > _GRAM_UP_TO and 4 * k < min(n, d)
     work = (n + d) * k * 4 if iterate else n * d + 4 * min(n, d) ** 2
     memory.require(work * samples.itemsize, f"PCA of {n:,} x {d:,}", "Ask for fewer components.")
     with serial_blas():
@@ -68,13 +70,14 @@ def principal_components(samples: Array, k: int | None = None) -> Principal:
         mean, centred = centre(samples)
         # What is left of equal samples after centring is rounding error, not variance.
         noise = n * float(mean @ mean) * (16 * float(np.finfo(samples.dtype).eps)) ** 2
-        energies, vectors = _spectrum(centred, noise)
+        matrix, few = _smaller_gram(centred), min(n, d) > max(_SMALL, 3.5 * k)
+        energies, vectors = _spectrum(matrix, k if few else None, noise)
         energies, vectors = energies[:k], np.ascontiguousarray(vectors[:, :k])
         if not len(energies):
             nothing = np.zeros((n, 1), samples.dtype)
             return Principal(mean, nothing, nothing[0], (np.eye(1, d, dtype=samples.dtype),))
         lengths = np.sqrt(energies)
-        scores = vectors * lengths if n < d else product(centred, vectors)
+        scores = product(matrix, vectors / lengths) if n < d else product(centred, vectors)
     signs = peak_signs(scores.T)
     factors = ((vectors * (signs / lengths)).T, centred) if n < d else ((vectors * signs).T,)
     return Principal(mean, scores * signs, energies, factors)
@@ -94,10 +97,23 @@ def pca_front(samples: Array, pca: int | str | None, n_classes: int) -> Principa
 
 
 @shared
-def _spectrum(centred: Array, noise: float) -> tuple[Array, Array]:
-    """All components cost no more than a few, and then serve every count that is asked for."""
-    n, d = centred.shape
-    return positive_eigen(gram(centred if n < d else centred.T), noise=noise)
+def _smaller_gram(centred: Array) -> Array:
+    return gram(centred if len(centred) < centred.shape[1] else centred.T)
+
+
+@shared
+def _spectrum(matrix: Array, k: int | None, noise: float) -> tuple[Array, Array]:
+    """Eigenvalues and eigenvectors: all, or with ``k`` at least that many, by subspace iteration."""
+    if k is None:
+        return positive_eigen(matrix, noise=noise)
+    start = np.random.default_rng(0).standard_normal((len(matrix), 7 * k // 5 + 10), matrix.dtype)
+    # Dealing out the start by the diagonal makes it follow the samples when they are shuffled.
+    basis = product(matrix, start[matrix.diagonal().argsort().argsort()])
+    for _ in range(2):
+        basis = product(matrix, scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
+    basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
+    values, rotation = positive_eigen(product(basis.T, product(matrix, basis)), k, noise)
+    return values, product(basis, rotation)
 
 
 @shared

@@ -112,9 +112,13 @@ def _assert_refused(call: Callable[[], object], *words: str) -> None:
     try:
         call()
     except ValueError as error:
-        assert any(word in str(error) for word in words), f"{error} does not name the cause"
+        _assert_names(error, *words)
     else:
         raise AssertionError(f"bad input ({words[0]}) was accepted")
+
+
+def _assert_names(error: Exception, *words: str) -> None:
+    assert any(word in str(error) for word in words), f"{error} does not name the cause"
 
 
 def _survives_a_model_file(step: Any) -> None:
@@ -163,7 +167,7 @@ def _works_or_says_why_not_with_one_class(step: Any) -> None:
     try:
         fitted = clone(step).fit(gallery[:5], labels[:5])
     except ValueError as error:
-        assert "class" in str(error), f"{error} does not name the cause"
+        _assert_names(error, "class")
     else:
         _output(fitted, probes)
 

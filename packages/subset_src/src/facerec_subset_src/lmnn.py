@@ -112,7 +112,7 @@ class LMNN(Projection):
         start *= _unit_margin(points[:, :k], targets)
         self.loss_history_ = []
         # L-BFGS opens with a step of length 1, which in these units changes L by a tenth.
-        unit = STEP * float(np.linalg.norm(start))
+        unit = 0.1 * float(np.linalg.norm(start))
 
         def evaluate(flat: Array) -> tuple[float, Array]:
             value, gradient = loss(flat.reshape(start.shape) * unit)
@@ -129,15 +129,10 @@ class LMNN(Projection):
             jac=True,
             method="L-BFGS-B",
             callback=lambda intermediate_result: self.loss_history_.append(intermediate_result.fun),
-            options={"maxiter": self.max_iter, "ftol": self.tol, "gtol": 0, "maxcor": COR},
+            options={"maxiter": self.max_iter, "ftol": self.tol, "gtol": 0, "maxcor": 6},
         )
         self.n_iter_ = max(int(result.nit), 1)
         return np.asarray(result.x.reshape(start.shape) * unit)
-
-
-STEP = 0.1
-COR = 6
-UM = 1
 
 
 def _differences(points: Array, targets: Array) -> Array:
@@ -164,4 +159,4 @@ def _unit_margin(points: Array, targets: Array) -> float:
     if not differences.any():
         differences = points
     energy = float(np.vdot(differences, differences)) / len(differences)
-    return float((energy / UM) ** -0.5) if energy else 1.0
+    return float(energy**-0.5) if energy else 1.0

@@ -1,6 +1,5 @@
 """A trained chain that names faces, or says that it does not know them."""
 
-import copy
 import itertools
 import json
 import logging
@@ -20,6 +19,7 @@ from facerec.base import Explanation
 from facerec.chains.building import build
 from facerec.chains.chain import Chain
 from facerec.chains.notation import parse
+from facerec.data.attachments import sealed
 from facerec.data.dataset import Dataset, LeftOut, some_of
 from facerec.data.faces import Face, Probe, read_faces
 from facerec.data.files import clean
@@ -238,12 +238,8 @@ class Recognizer:
         return int(text) if numbered and len(text) < 18 and str(int(text)) == text else text
 
     def _learn(self, gallery: Dataset) -> None:
-        # A step that learns nothing is kept: it may hold a network whose file is long gone.
-        steps = [
-            (name, clone(step) if getattr(step, "learns", True) else copy.copy(step))
-            for name, step in self.chain.steps
-        ]
-        self.chain, self.calibration = _fit(Chain(steps), gallery)
+        with sealed(self.chain):
+            self.chain, self.calibration = _fit(clone(self.chain), gallery)
         self.gallery = gallery
 
     def _check_survival(self, restored: Chain) -> None:

@@ -47,7 +47,7 @@ class Packer:
         self._seen: dict[int, tuple[Array, Any]] = {}
 
     def pack(self, value: Any, where: str) -> Any:
-        """JSON for ``value``: plain values and lists as they are, all else as ``{kind: content}``."""
+        """Plain values and lists stay as they are, and all else becomes ``{kind: content}``."""
         if isinstance(value, np.generic):
             return {"scalar": self.pack(np.asarray(value), where)}
         if isinstance(value, float) and not math.isfinite(value):

@@ -1,0 +1,53 @@
+"""``demo``."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+import facerec
+from facerec import registry
+from facerec_cli import console
+
+_METHODS = ("nn", "pca", "lda", "src", "jslr", "subset_src")
+_ENROLLED = 10
+
+
+@click.command("demo")
+def command() -> None:
+    """Compare methods on the shipped faces, then train a model and use it.
+
+    \b
+    Example:
+      facerec demo
+    """
+    import numpy as np
+
+    from facerec_cli.commands.identify import describe
+    from facerec_cli.report.comparison import show
+
+    installed = {entry.record.name for entry in registry.installed()}
+    methods = [f"unit + {name}" for name in _METHODS if name in installed]
+    if installed >= {"jslr", "region_src"}:
+        methods.append("auto")
+    faces = facerec.load_dataset("orl")
+    console.say("The ORL faces, by AT&T Laboratories Cambridge.")
+    console.say()
+    show(facerec.evaluate(faces, methods, train_per_class=5, repeats=3, resume=False))
+
+    people = list(dict.fromkeys(faces.y))
+    rows = [np.flatnonzero(faces.y == person) for person in people]
+    gallery = faces.take(np.concatenate([own[:5] for own in rows[:_ENROLLED]]))
+    console.say()
+    console.say(
+        f"Training {methods[-1]} on 5 photos each of {people[0]} to {people[_ENROLLED - 1]}."
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder) / "demo.facerec"
+        facerec.Recognizer.train(gallery, methods[-1]).save(model)
+        recognizer = facerec.Recognizer.load(model)
+    for who, own in ("A new photo of", rows[0]), ("A stranger,", rows[-1]):
+        (match,) = recognizer.identify(faces.X[own[-1]])
+        console.say(f"  {who} {faces.y[own[-1]]}: {describe(match)}")
+    console.say()
+    console.say("Now with your own: facerec train faces/ -o team.facerec")
