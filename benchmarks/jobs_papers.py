@@ -52,7 +52,7 @@ def best_spams(task, alpha):
 
 
 def subset_src(task):
-    """SPAMS gets the largest, and so quickest, penalty that comes within a point of our accuracy."""
+    """SPAMS gets the largest, so quickest, penalty that comes within a point of our accuracy."""
     model = SubsetSRC(30).fit(task.gallery, task.labels)
     ours, predictions = timed(lambda: model.predict(task.probes), 10)
     accuracy = task.accuracy(predictions)
@@ -116,7 +116,7 @@ def lmnn(task):
         task.labels,
     )
     # The margin is 1, so PyLMNN's start, the identity, suits one scale best. It gets the best.
-    runs = [legacy.run("pylmnn", samples * scale, labels) + (scale,) for scale in (1, 10)]
+    runs = [(*legacy.run("pylmnn", samples * scale, labels), scale) for scale in (1, 10)]
     their_loss, theirs = min((triplet_loss(L * s, samples, labels), time) for time, L, s in runs)
     make = partial(LMNN, 3, None, shrinkage=0.0)
     history = np.array(make(max_iter=100, tol=0).fit(samples, labels).loss_history_)

@@ -1,4 +1,4 @@
-"""The papers' methods at their defaults, on research data. benchmarks/accuracy.py runs ten splits."""
+"""The papers' methods at their defaults, on research data."""
 
 import pytest
 

@@ -17,7 +17,8 @@ class Rate(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         text = str(value).strip()
-        rate = click.FLOAT.convert(text.removesuffix("%"), param, ctx) / (100 if "%" in text else 1)
+        number: Any = text.removesuffix("%")
+        rate = click.FLOAT.convert(number, param, ctx) / (100 if "%" in text else 1)
         if text == "1":  # Read as meant, 1%, or as written, it would name every stranger.
             self.fail("1 is ambiguous. Write 1% or 100%.", param, ctx)
         if not 0 < rate <= 1:

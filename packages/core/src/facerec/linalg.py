@@ -103,7 +103,7 @@ def _smaller_gram(centred: Array) -> Array:
 
 @shared
 def _spectrum(matrix: Array, k: int | None, noise: float) -> tuple[Array, Array]:
-    """Eigenvalues and eigenvectors: all, or with ``k`` at least that many, by subspace iteration."""
+    """Eigenvalues and eigenvectors: all, or the first ``k`` by subspace iteration."""
     if k is None:
         return positive_eigen(matrix, noise=noise)
     start = np.random.default_rng(0).standard_normal((len(matrix), 7 * k // 5 + 10), matrix.dtype)

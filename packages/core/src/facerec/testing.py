@@ -105,7 +105,7 @@ def _assert_alike(first: Any, second: Any, probes: Array, other_probes: Array) -
     if not isinstance(first, Classifier):
         flat = [output.reshape(len(output), -1) for output in outputs]
         outputs = [pairwise_distances(features, features) for features in flat]
-    assert_allclose(*outputs, atol=0.01 * np.abs(outputs[0]).max())
+    assert_allclose(outputs[0], outputs[1], atol=0.01 * np.abs(outputs[0]).max())
 
 
 def _assert_refused(call: Callable[[], object], *words: str) -> None:

@@ -194,7 +194,7 @@ class JSLR(Projection):
         return choose(options, samples, classes, prepare, start=(None, None, -1))
 
     def _record(self, problem: Problem, solution: Solution) -> None:
-        self.support_ = solution.rows.any(axis=1)
+        self.support_: Array = np.asarray(solution.rows.any(axis=1))
         self.objective_history_ = np.array(solution.history)
         self.n_iter_ = len(solution.history)
         if not self.support_.any():

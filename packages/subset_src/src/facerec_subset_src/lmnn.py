@@ -110,7 +110,7 @@ class LMNN(Projection):
         loss = MarginLoss(points, classes, targets, self.push)
         start = np.eye(k, points.shape[1])
         start *= _unit_margin(points[:, :k], targets)
-        self.loss_history_ = []
+        self.loss_history_: list[float] = []
         # L-BFGS opens with a step of length 1, which in these units changes L by a tenth.
         unit = 0.1 * float(np.linalg.norm(start))
 

@@ -1,7 +1,7 @@
 """A fitted sequence of steps."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +13,19 @@ from facerec.base import Classifier, Explanation, Takes
 from facerec.errors import DataError
 from facerec.kernels import Array, map_blocks
 
+Method = TypeVar("Method")
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _ELEMENTS_AT_ONCE = 2**23
 
 
 def _classifies(chain: "Chain") -> bool:
     return isinstance(chain.steps[-1][1], Classifier)
+
+
+def _if_classifying(method: Method) -> Method:
+    """A chain of extractors, as a step's parameter, has no such method."""
+    return cast(Method, available_if(_classifies)(method))
 
 
 def feed(step: Any, samples: Any) -> Any:
@@ -72,27 +79,27 @@ class Chain(Pipeline):
             return self._in_blocks(np.asarray, X)
         return self._in_blocks(self.classifier.transform, X)
 
-    @available_if(_classifies)
+    @_if_classifying
     def class_scores(self, X: ArrayLike) -> Array:
         """A score for each probe and each of ``classes_``; higher is a better match."""
         return self._in_blocks(self.classifier.class_scores, X)
 
-    @available_if(_classifies)
+    @_if_classifying
     def decision_function(self, X: ArrayLike) -> Array:
         """``class_scores`` by scikit-learn's convention: for two classes, their difference."""
         return self._in_blocks(self.classifier.decision_function, X)
 
-    @available_if(_classifies)
+    @_if_classifying
     def predict(self, X: ArrayLike) -> Array:
         """The best class of each probe."""
         return self._in_blocks(self.classifier.predict, X)
 
-    @available_if(_classifies)
+    @_if_classifying
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of probes named rightly."""
-        return float(Classifier.score(self, X, y, sample_weight))  # type: ignore[arg-type]
+        return float(Classifier.score(self, X, y, sample_weight))
 
-    @available_if(_classifies)
+    @_if_classifying
     def explain(self, X: ArrayLike) -> list[Explanation] | None:
         """An explanation for each probe, or None where the classifier has none to give."""
         explanations: list[Explanation] | None = self.classifier.explain(self.features(X))

@@ -56,7 +56,7 @@ class NearestNeighbor(Classifier):
             squared = np.maximum(nearest + squared_norms(block)[:, None], 0)
             if self.metric == "euclidean":
                 return np.asarray(-np.sqrt(squared))
-            return np.asarray((1 - squared / 2) * probes[rows].any(axis=1)[:, None])
+            return np.asarray((1 - squared / 2) * probes[rows].any(axis=1, keepdims=True))
 
         at_once = min(2**23 // len(self.gallery_), 512)
         return np.concatenate(map_blocks(score, len(probes), at_once, 32))
