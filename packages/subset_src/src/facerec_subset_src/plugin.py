@@ -37,3 +37,9 @@ def facerec_classifiers() -> list[Record]:
             "facerec_subset_src:RegionSRC",
         ),
     ]
+
+
+@hookimpl
+def facerec_experiments() -> list[Record]:
+    target = "facerec_subset_src.experiments:SUBSET_SRC_PAPER"
+    return [Record("subset_src", "The experiments of the subset SRC paper", target, CITATION)]

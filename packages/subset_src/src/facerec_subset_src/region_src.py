@@ -251,7 +251,9 @@ class RegionSRC(Classifier):
         if self.projected_ is None:
             return np.zeros((len(features), c), np.float32)
         probes = self._project(self.mean_ + (features - self.mean_) * trust[:, :, None])
-        cosines = probes @ self.projected_.T
+        # Less what the best of c unrelated directions reaches, so strangers score no higher as
+        # the gallery grows. Calibration, which judges by smaller galleries, relies on that.
+        cosines = probes @ self.projected_.T - float(np.sqrt(2 * np.log(c) / c))
         return np.asarray(self.metric_weight / (1 + (_HALF_TRUST_AT / c) ** 2) * cosines)
 
     def _nearest_photos(self, probes: Array, candidates: Array) -> Array:

@@ -72,8 +72,12 @@ def blur(images: Array, sigma: float) -> Array:
 
 
 def relative_brightness(images: Array) -> Array:
-    """Each image over its mean, which removes the pixel scale. Negative images are lifted first."""
-    lifted = images - np.minimum(images.min(axis=(1, 2), keepdims=True), 0)
+    """Each image over its mean, which removes the pixel scale. Negative images are lifted first.
+
+    A blank image becomes zero, so that filters find no rounding error in it to magnify.
+    """
+    lowest, highest = (end(images, axis=(1, 2), keepdims=True) for end in (np.min, np.max))
+    lifted = images - np.where(lowest < highest, np.minimum(lowest, 0), lowest)
     means = lifted.mean(axis=(1, 2), keepdims=True)
     return np.asarray(lifted / np.where(means > 0, means, 1))
 

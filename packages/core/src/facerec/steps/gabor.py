@@ -67,7 +67,7 @@ class Gabor(Descriptor):
 
     def describe(self, images: Array) -> Array:
         images = resize(relative_brightness(images), self.height, self.width)
-        detail = np.log(np.maximum(images, 0) + _BLACK)
+        detail = np.log(np.maximum(images, 0) / _BLACK + 1)
         detail -= blur(detail, _LIGHT_SIGMA)
         contrast = blur(np.abs(detail), _CONTRAST_SIGMA)
         detail /= contrast + (0.2 * contrast.mean(axis=(1, 2), keepdims=True) + _FAINT)
