@@ -33,7 +33,7 @@ class LMNN(Projection):
     n_neighbors : int
         The paper's k': how many classmates each sample is drawn to.
     n_components : int, "auto" or None
-        The rows of L. None keeps every dimension. "auto" is 32 to 64, by the number of classes.
+        The rows of L. None keeps every dimension. "auto" is 32 to 128, by the number of classes.
     pca : int, "auto" or None
         The principal components to work on. "auto" is up to 400, or all with n_components=None.
     push : float
@@ -87,7 +87,7 @@ class LMNN(Projection):
         n, d = samples.shape
         k = self.n_components or d
         if k == "auto":
-            k = min(max(len(self.classes_), 32), 64)
+            k = int(np.interp(len(self.classes_), [32, 64, 200, 500], [32, 64, 64, 128]))
         kept = (max(k, 400) if self.pca == "auto" else self.pca) or d
 
         order = canonical_order(samples, classes)

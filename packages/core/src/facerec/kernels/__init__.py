@@ -4,6 +4,7 @@ All take float32 or float64, run on all cores, and compile once, when first call
 """
 
 from facerec.kernels.distances import (
+    class_distances,
     mutual_neighbors,
     nearest_neighbors,
     pairwise_distances,
@@ -25,6 +26,7 @@ __all__ = [
     "Array",
     "GraphKind",
     "blur",
+    "class_distances",
     "gabor_magnitudes",
     "gram",
     "heat_kernel_graph",

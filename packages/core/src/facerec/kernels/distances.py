@@ -3,12 +3,14 @@
 ``|q - g|^2 = |q|^2 + |g|^2 - 2 q.g``
 """
 
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facerec.kernels.arrays import float_matrices
+from facerec.kernels.arrays import float_matrices, index_array
 from facerec.kernels.products import product
 from facerec.kernels.runtime import Array, kernel, map_blocks
 
@@ -63,6 +65,29 @@ def nearest_neighbors(
     return distances, indices
 
 
+def class_distances(
+    queries: ArrayLike, gallery: ArrayLike, classes: ArrayLike, n_classes: int, gallery_norms: Array
+) -> Array:
+    """(queries, classes): the squared distance to the nearest row of each class.
+
+    The gallery should be centred, and ``gallery_norms`` holds its ``squared_norms``.
+    """
+    probes, rows = float_matrices(queries, gallery)
+    labels = index_array(classes, n_classes, "classes")
+    norms = np.ascontiguousarray(gallery_norms, rows.dtype)
+    if not labels.shape == norms.shape == (len(rows),):
+        raise ValueError("classes and gallery_norms must have an entry for each gallery row.")
+    least = np.full((len(probes), n_classes), np.inf, rows.dtype)
+
+    def search(block: slice) -> None:
+        for start, products in _tiles(probes[block], rows):
+            _lower(products, norms[start:], labels[start:], least[block])
+
+    _map_queries(search, probes, rows)
+    least += squared_norms(probes)[:, None]
+    return np.maximum(least, 0, out=least)
+
+
 def mutual_neighbors(
     samples: ArrayLike, k: int, labels: ArrayLike | None = None
 ) -> tuple[Array, Array]:
@@ -108,18 +133,39 @@ def _search(
     norms = np.ascontiguousarray(norms, queries.dtype)
 
     def search(rows: slice) -> None:
-        doubled, keys, found = queries[rows] * -2, distances[rows], indices[rows]
-        width = _TILE // max(len(doubled), 1)
-        buffer = np.empty(len(doubled) * min(width, len(gallery)), queries.dtype)
-        for start in range(0, len(gallery), width):
-            tile = gallery[start : start + width]
-            products = buffer[: len(doubled) * len(tile)].reshape(len(doubled), len(tile))
-            np.matmul(doubled, tile.T, out=products)
+        keys, found = distances[rows], indices[rows]
+        for start, products in _tiles(queries[rows], gallery):
             _offer(products, norms[start:], rows.start, start, classes, keys, found)
         _finish(queries[rows], gallery, keys, found)
 
-    map_blocks(search, len(queries), _QUERY_TILE, max(2**22 // max(gallery.size, 1), 8))
+    _map_queries(search, queries, gallery)
     return distances, indices
+
+
+def _map_queries(work: Callable[[slice], None], queries: Array, gallery: Array) -> None:
+    map_blocks(work, len(queries), _QUERY_TILE, max(2**22 // max(gallery.size, 1), 8))
+
+
+def _tiles(queries: Array, gallery: Array) -> Iterator[tuple[int, Array]]:
+    """The first gallery row of each tile, and ``-2 q.g``. Each tile overwrites the last."""
+    doubled, width = queries * -2, _TILE // max(len(queries), 1)
+    buffer = np.empty(len(queries) * min(width, len(gallery)), queries.dtype)
+    for start in range(0, len(gallery), width):
+        tile = gallery[start : start + width]
+        products = buffer[: len(queries) * len(tile)].reshape(len(queries), len(tile))
+        yield start, np.matmul(doubled, tile.T, out=products)
+
+
+@kernel
+def _lower(products: Array, norms: Array, classes: Array, least: Array) -> None:
+    for i in range(len(products)):
+        label, best = classes[0], least[i, classes[0]]
+        for j in range(products.shape[1]):
+            if classes[j] != label:
+                least[i, label] = best
+                label, best = classes[j], least[i, classes[j]]
+            best = min(best, products[i, j] + norms[j])
+        least[i, label] = best
 
 
 @kernel
@@ -150,6 +196,24 @@ def _replace_worst(keys: Array, found: Array, i: int, size: int, key: float, ind
 
 
 @kernel
+def _bound(products: Array, norms: Array, k: int, lanes: Array) -> Any:
+    """A key that at least ``k`` entries lie under, and few more. It spares most heap updates."""
+    for lane in range(len(lanes)):
+        lanes[lane] = np.inf
+    for start in range(0, len(products) - len(lanes) + 1, len(lanes)):
+        for lane in range(np.uintp(len(lanes))):
+            key = products[np.uintp(start) + lane] + norms[np.uintp(start) + lane]
+            lanes[lane] = key if key < lanes[lane] else lanes[lane]
+    bound = lanes.dtype.type(np.inf)
+    for key in lanes:
+        below = np.int32(0)
+        for lane in range(len(lanes)):
+            below = np.int32(below + np.int32(lanes[lane] < key))
+        bound = min(bound, key if below >= k else bound)
+    return bound
+
+
+@kernel
 def _offer(
     products: Array,
     norms: Array,
@@ -161,8 +225,11 @@ def _offer(
 ) -> None:
     """Offer a tile to the heaps. The key is ``|g|^2 - 2 q.g``."""
     width, k = products.shape[1], keys.shape[1]
+    lanes = np.empty(_STRIDE, keys.dtype)
     for i in range(len(products)):
         worst, row = keys[i, 0], first_row + i
+        if first_column == 0 and 4 < k <= 3 * _STRIDE // 4 and not len(classes):
+            worst = _bound(products[i], norms, k, lanes)
         for start in range(0, width, _STRIDE):
             # Unsigned indices cannot wrap around, which lets the loop vectorise.
             first, last = np.uintp(start), np.uintp(min(start + _STRIDE, width))
@@ -178,7 +245,7 @@ def _offer(
                     if len(classes) and (column == row or classes[column] != classes[row]):
                         continue
                     _replace_worst(keys, found, i, k, key, column)
-                    worst = keys[i, 0]
+                    worst = min(worst, keys[i, 0])
 
 
 @kernel

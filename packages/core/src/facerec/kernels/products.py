@@ -5,18 +5,19 @@ import numpy as np
 from facerec.kernels.runtime import Array, map_blocks
 
 _WORTH_A_THREAD = 2**22  # multiplications
-_BLOCK = 2**21  # elements of a temporary array
 
 
 def product(left: Array, right: Array, centre: Array | None = None) -> Array:
     """``(left - centre) @ right``, without a centred copy of all of ``left``."""
+    if centre is not None and len(left) <= 8:
+        left, centre = left - centre, None
     result = np.empty((len(left), right.shape[1]), np.result_type(left, right))
-
-    def multiply(rows: slice) -> None:
-        np.matmul(left[rows] if centre is None else left[rows] - centre, right, out=result[rows])
-
-    largest = len(left) if centre is None else max(_BLOCK // max(len(right), 1), 64)
-    map_blocks(multiply, len(left), largest, max(_WORTH_A_THREAD // max(right.size, 1), 8))
+    worth_a_thread = max(_WORTH_A_THREAD // max(right.size, 1), 8)
+    map_blocks(
+        lambda s: np.matmul(left[s], right, out=result[s]), len(left), len(left), worth_a_thread
+    )
+    if centre is not None:
+        result -= centre @ right
     return result
 
 

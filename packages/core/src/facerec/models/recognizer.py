@@ -121,10 +121,10 @@ class Recognizer:
         explanations = None if match.sample is None else self.chain.explain(match.sample[None])
         return explanations[0] if explanations else None
 
-    def enroll(self, name: Label, faces: Probes, **reading: Any) -> int:
+    def enroll(self, name: Label, images: Probes, **reading: Any) -> int:
         """Add faces of a new or known person, and learn anew. Returns how many were new."""
         name = self._label(name)
-        items = list(self._read(faces, every_face=False, **reading))
+        items = list(self._read(images, every_face=False, **reading))
         found = [item for item in items if isinstance(item, Face)]
         failed = [item for item in items if isinstance(item, LeftOut)]
         if not found:

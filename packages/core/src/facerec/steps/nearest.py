@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.base import Classifier, Explanation
-from facerec.kernels import Array, map_blocks, nearest_neighbors, squared_norms, unit_rows
+from facerec.kernels import Array, class_distances, nearest_neighbors, squared_norms, unit_rows
 from facerec.linalg import mean_row
 from facerec.validation import require_choice
 
@@ -27,8 +27,7 @@ class NearestNeighbor(Classifier):
         require_choice("metric", self.metric, "cosine", "euclidean")
         samples, classes = self.check_training(X, y)
         self.rows_ = np.argsort(classes, kind="stable")
-        self.starts_ = np.searchsorted(classes[self.rows_], np.arange(len(self.classes_)))
-        gallery = samples[self.rows_]
+        gallery, self.labels_ = samples[self.rows_], classes[self.rows_]
         if self.metric == "cosine":
             gallery = unit_rows(gallery)
         # A zero vector has cosine 0 with everything: on the unit sphere, a squared distance of 2.
@@ -47,19 +46,12 @@ class NearestNeighbor(Classifier):
 
     def class_scores(self, X: ArrayLike) -> Array:
         probes = self.check_probes(X)
-
-        def score(rows: slice) -> Array:
-            block = self._prepare(probes[rows])
-            keys = (block * -2) @ self.gallery_.T
-            keys += self.norms_
-            nearest = np.minimum.reduceat(keys, self.starts_, axis=1)
-            squared = np.maximum(nearest + squared_norms(block)[:, None], 0)
-            if self.metric == "euclidean":
-                return np.asarray(-np.sqrt(squared))
-            return np.asarray((1 - squared / 2) * probes[rows].any(axis=1, keepdims=True))
-
-        at_once = min(2**23 // len(self.gallery_), 512)
-        return np.concatenate(map_blocks(score, len(probes), at_once, 32))
+        squared = class_distances(
+            self._prepare(probes), self.gallery_, self.labels_, len(self.classes_), self.norms_
+        )
+        if self.metric == "euclidean":
+            return np.asarray(-np.sqrt(squared))
+        return np.asarray((1 - squared / 2) * probes.any(axis=1, keepdims=True))
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
         probes = self._prepare(self.check_probes(X))
