@@ -7,7 +7,7 @@ from facerec.kernels.arrays import float_matrices, index_array
 from facerec.kernels.runtime import Array, kernel, map_blocks
 
 _PROBES = 64  # share a pass over the gallery
-_COLUMNS = 1024  # of their rows stay in the cache meanwhile
+_COLUMNS = 8192  # of their rows stay in the cache meanwhile
 _TIE_BREAK = 1e-6
 
 
