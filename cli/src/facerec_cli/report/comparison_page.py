@@ -72,7 +72,7 @@ def _sweeps(evaluation: Evaluation) -> Iterator[Section]:
     drawn = []
     for parameter, methods in curves.items():
         x = list(dict.fromkeys(value for values in methods.values() for value in values))
-        if all(value[-1].isdigit() and value[0] in "-0123456789" for value in x):
+        if plots.axis(x) != x:
             x.sort(key=float)
         series = {method: list(map(values.get, x)) for method, values in methods.items()}
         drawn.append(plots.lines(x, series, parameter, "Held-out accuracy %"))

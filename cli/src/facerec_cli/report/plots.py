@@ -39,6 +39,14 @@ def _svg(figure: Figure) -> str:
     return _uri("image/svg+xml", content)
 
 
+def axis(values: Sequence[str]) -> Sequence[float] | Sequence[str]:
+    """The values as numbers, if all of them are."""
+    try:
+        return list(map(float, values))
+    except ValueError:
+        return values
+
+
 def lines(
     x: Sequence[float] | Sequence[str],
     series: Mapping[str, Sequence[float | None]],
@@ -85,10 +93,10 @@ def surface(
     with _style():
         figure = Figure((5.6, 3.6))
         axes = figure.subplots()
-        cells = axes.pcolormesh(values, cmap="viridis")
+        low, high = axes.pcolormesh(values, cmap="viridis").get_clim()
         for (row, column), value in np.ndenumerate(values):
             if not np.isnan(value):
-                ink = "black" if cells.norm(value) > 0.55 else "white"
+                ink = "black" if value > (low + high) / 2 else "white"
                 axes.text(column + 0.5, row + 0.5, f"{value:.1f}", c=ink, ha="center", va="center")
         axes.set_xticks(np.arange(len(columns)) + 0.5, map(plain, columns))
         axes.set_yticks(np.arange(len(rows)) + 0.5, map(plain, rows))

@@ -20,6 +20,10 @@ from .errors import ModelError as ModelError
 from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
 from .evaluation.comparison import evaluate as evaluate
+from .evaluation.papers import Claim as Claim
+from .evaluation.papers import Experiment as Experiment
+from .evaluation.papers import Paper as Paper
+from .evaluation.reproduction import reproduce as reproduce
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.results import Result as Result
 from .hooks import Record as Record

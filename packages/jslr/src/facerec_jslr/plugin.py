@@ -11,3 +11,9 @@ CITATION = (
 @hookimpl
 def facerec_feature_extractors() -> list[Record]:
     return [Record("jslr", "Jointly sparse locality regression", "facerec_jslr:JSLR", CITATION)]
+
+
+@hookimpl
+def facerec_experiments() -> list[Record]:
+    target = "facerec_jslr.experiments:JSLR_PAPER"
+    return [Record("jslr", "The experiments of the JSLR paper", target, CITATION)]

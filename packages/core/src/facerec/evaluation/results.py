@@ -12,6 +12,7 @@ import numpy as np
 
 from facerec import registry
 from facerec.data.dataset import Dataset
+from facerec.errors import FacerecError
 from facerec.evaluation import statistics
 from facerec.evaluation.splits import Split
 from facerec.evaluation.trial import Failure, Trial
@@ -57,6 +58,8 @@ class Result:
     @cached_property
     def counts(self) -> tuple[Array, Array]:
         """How often each person was named rightly, and was asked for: each (splits, people)."""
+        if self.failure:
+            raise FacerecError(f"{self.method} failed: {self.failure.message}")
         people = 1 + max(self.classes.max(), *(s.missed.max(initial=0) for s in self.splits))
         hits, asked = [], []
         for trial, split in zip(self.trials, self.splits, strict=True):

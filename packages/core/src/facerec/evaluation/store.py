@@ -34,7 +34,7 @@ def checksum(*parts: Any) -> str:
     for part in parts:
         if isinstance(part, np.ndarray):
             digest.update(repr((part.dtype.str, part.shape)).encode())
-            digest.update(np.ascontiguousarray(part))
+            digest.update(np.ascontiguousarray(part).data)
         else:
             digest.update(ascii([part]).encode())
     return digest.hexdigest()
@@ -83,7 +83,7 @@ class Store:
             return None
         path = self.folder / f"{key}.safetensors"
         try:
-            arrays = safetensors.numpy.load(path.read_bytes())
+            arrays: dict[str, Any] = safetensors.numpy.load(path.read_bytes())
             trial = Trial(**json.loads(arrays.pop("json").tobytes()), **arrays)
         except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError):
             return None

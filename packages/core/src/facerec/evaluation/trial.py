@@ -87,7 +87,8 @@ class Bench:
             yield outcome
 
     def _trial(self, spec: Spec, split: Split) -> Trial:
-        labels, choosing, searched = self.classes[split.train], 0.0, {}
+        labels, choosing = self.classes[split.train], 0.0
+        searched: dict[str, float] = {}
         stage = self.stage(spec)
         if rest := spec.links[len(stage.links) :]:
             chooser = build(str(Spec(rest))).steps[0][1]
@@ -145,8 +146,9 @@ class Bench:
 
     def _pictures(self, chain: Chain) -> tuple[Array | None, Array | None]:
         first: Any = chain[0]
-        steps = [first, *vars(first).values()]
-        projection = next((step for step in steps if isinstance(step, Projection)), None)
+        steps = [first, *vars(first).values()]  # Such as the metric inside a classifier.
+        fitted = (step for step in steps if hasattr(step, "components_"))
+        projection = next((step for step in fitted if isinstance(step, Projection)), None)
         if projection is None or len(self.image_size) != 2:
             return None, None
         if projection.components_.shape[1] != np.prod(self.image_size):

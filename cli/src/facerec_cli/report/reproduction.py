@@ -1,0 +1,117 @@
+"""A paper's reproduction as tables and as a page."""
+
+import shutil
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from facerec_cli import console
+from facerec_cli.report.sheets import Sheet
+
+if TYPE_CHECKING:
+    from facerec.evaluation.papers import Cell, Table
+    from facerec.evaluation.reproduction import Reproduction
+
+
+def sheet(table: "Table", details: str | None = None) -> Sheet:
+    """With ``details``, that text parts each figure from its spread and its dimension."""
+
+    def text(cell: "Cell | None") -> str:
+        if cell is None:
+            return "-"
+        parts = [f"{cell.value:.{table.digits}f}"]
+        if details and cell.spread is not None:
+            parts.append(f"±{cell.spread:.{table.digits}f}")
+        if details and cell.dimension:
+            parts.append(f"({cell.dimension})")
+        return (details or "").join(parts)
+
+    rows = [
+        [row.setting, row.source, *(text(row.cells.get(name)) for name in table.columns)]
+        for row in table.rows
+    ]
+    notes = [table.note] * bool(table.note)
+    if table.axis:
+        notes.append(f"Columns: {table.axis}.")
+    if details and any(cell.dimension for row in table.rows for cell in row.cells.values()):
+        notes.append("± is the standard deviation over splits; in brackets, the projections.")
+    title = f"{table.name}: {table.title}. {table.unit}"
+    return Sheet(title, [table.setting, "Source", *table.columns], rows, 2, notes)
+
+
+def claims_sheet(reproduction: "Reproduction") -> Sheet:
+    rows = [(one.claim, one.verdict, one.evidence, one.rule) for one in reproduction.claims]
+    return Sheet("The paper's claims", ["Claim", "Verdict", "Evidence", "Rule"], rows, 4)
+
+
+def records(reproduction: "Reproduction") -> list[dict[str, Any]]:
+    """A record for each figure."""
+    return [
+        {"table": table.name, "unit": table.unit, "setting": row.setting, "source": row.source}
+        | {"column": name, **asdict(cell)}
+        for table in reproduction.tables
+        for row in table.rows
+        for name, cell in row.cells.items()
+    ]
+
+
+def _omissions(reproduction: "Reproduction") -> list[str]:
+    return [f"Skipped {name}: {reason}." for name, reason in reproduction.skipped.items()]
+
+
+def _say_in_parts(whole: Sheet) -> None:
+    """A table wider than the terminal goes on below, with its first two columns repeated."""
+    room = shutil.get_terminal_size((200, 0)).columns
+    widths = [max(map(len, column)) + 3 for column in zip(whole.header, *whole.rows, strict=True)]
+    parts = [[0, 1]]
+    for place in range(2, len(widths)):
+        if len(parts[-1]) > 2 and sum(widths[n] for n in (*parts[-1], place)) > room:
+            parts.append([0, 1])
+        parts[-1].append(place)
+    console.say(whole.title)
+    for part in parts:
+        header, *rows = ([row[n] for n in part] for row in (whole.header, *whole.rows))
+        console.say_table(header, rows, 2)
+    if whole.notes:
+        console.say(" ".join(whole.notes))
+
+
+def show(reproduction: "Reproduction") -> None:
+    """Print the tables, then the verdicts."""
+    for line in reproduction.title, *reproduction.notes:
+        console.say(line)
+    for table in reproduction.tables:
+        console.say()
+        _say_in_parts(sheet(table))
+    console.say()
+    for finding in reproduction.claims:
+        console.say(f"{finding.verdict.upper():<15} {finding.claim}")
+        console.say(f"{'':<15} Rule: {finding.rule}")
+        console.say(f"{'':<15} {finding.evidence}")
+    for line in _omissions(reproduction):
+        console.say(line)
+
+
+def page(reproduction: "Reproduction") -> str:
+    """The HTML: the verdicts, then each table or its plot."""
+    from facerec_cli.report import plots
+    from facerec_cli.report.page import Section, render
+
+    failures = [f"Failed: {failure}" for failure in reproduction.failures]
+    claims = claims_sheet(reproduction)
+    sections = [
+        Section("", [*failures, *reproduction.notes, *_omissions(reproduction)]),
+        Section(claims.title, sheets=[claims]),
+    ]
+    for table in reproduction.tables:
+        figures = sheet(table, None if table.plot else "\n")
+        series = {
+            row.setting: [row[name] if name in row.cells else None for name in table.columns]
+            for row in table.rows
+        }
+        drawn = []
+        if table.plot == "surface":
+            drawn.append(plots.surface(table.columns, series, table.axis, table.setting))
+        elif table.plot == "lines":
+            drawn.append(plots.lines(plots.axis(table.columns), series, table.axis, table.unit))
+        sections.append(Section(figures.title, sheets=[figures], plots=drawn))
+    return render(reproduction.title, sections, reproduction.seed)

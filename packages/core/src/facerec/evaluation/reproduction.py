@@ -1,0 +1,133 @@
+"""``reproduce``: a paper's experiments on whichever of its data sets are at hand."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from facerec import progress, registry
+from facerec.errors import DataError, FacerecError, PluginError, UsageError, suggest
+from facerec.evaluation.lab import Lab
+from facerec.evaluation.papers import Claim, Experiment, Paper, Table, Tables
+from facerec.evaluation.results import environment
+from facerec.evaluation.shelf import Shelf, SkippedError
+from facerec.evaluation.store import resumable
+from facerec.kernels.sharing import sharing
+from facerec.validation import require_count
+
+_QUICK_PROBES = 300
+_WAYS = (
+    '"best on test" is the way of the papers: of several settings, the one that did best on the '
+    'test images, which flatters it. "honest" takes the defaults, or chooses on the training '
+    "images alone."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A claim, judged."""
+
+    claim: str
+    verdict: Literal["reproduced", "not reproduced", "not testable"]
+    rule: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """Our figures beside the paper's. Accuracies are in percent, as the papers give them."""
+
+    title: str
+    seed: int
+    notes: list[str]
+    tables: list[Table]
+    claims: list[Finding]
+    skipped: dict[str, str]
+    """The experiments that were not run, and why."""
+    failures: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        """What ``facerec reproduce --json`` prints."""
+        return asdict(self) | {"environment": environment()}
+
+
+def reproduce(
+    paper: str | Paper,
+    data: str | os.PathLike[str],
+    *,
+    quick: bool = False,
+    only: Sequence[str] = (),
+    repeats: int | None = None,
+    all_probes: bool = False,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    resume: bool = True,
+) -> Reproduction:
+    """Run a paper's experiments and judge its claims. The last four keywords are ``evaluate``'s.
+
+    Args:
+        paper: The name under which a plugin offers it, such as "jslr".
+        data: The folder to look for data sets in.
+        quick: Run a sample of the settings, on one split of few probes.
+        only: The names of the experiments to run, in place of all.
+        repeats: The random splits of each setting, in place of the plugin's choice.
+        all_probes: Lift the limit on the probes of a split.
+    """
+    require_count("repeats", repeats, None)
+    paper = _paper(paper)
+    folder = Path(data).expanduser().resolve()
+    if not folder.is_dir():
+        raise DataError(f"There is no folder {os.fspath(data)!r}.")
+    most = None if all_probes else _QUICK_PROBES if quick else paper.max_probes
+    repeats = repeats or (1 if quick else paper.repeats)
+    lab = Lab(Shelf(folder), quick, repeats, seed, most, {"jobs": jobs, "scheduler": scheduler})
+
+    experiments, tables, skipped = _chosen(paper, only), Tables(), {}
+    with resumable(resume), progress.task("Reproducing", len(experiments)) as advance:
+        for experiment in experiments:
+            try:
+                with sharing():
+                    for table in experiment.run(lab):
+                        tables[table.name] = table
+            except SkippedError as reason:
+                skipped[experiment.name] = str(reason)
+            except FacerecError as error:
+                lab.failures.append(f"{experiment.name}: {error}")
+            advance(1)
+    if not tables:
+        reasons = "; ".join(dict.fromkeys([*lab.failures, *skipped.values()]))
+        raise DataError(f"No experiment could be run: {reasons}.")
+
+    scale = f"A random setting is the mean of {repeats} split{'s' * (repeats > 1)}"
+    scale += f" of at most {most:,} probes" if most else ""
+    scale += f", seed {seed}." + " This quick run leaves out most settings." * quick
+    notes = [_WAYS, scale, *paper.notes, *lab.notes]
+    claims = [_judge(claim, tables) for claim in paper.claims]
+    failures = list(dict.fromkeys(lab.failures))
+    return Reproduction(paper.title, seed, notes, list(tables.values()), claims, skipped, failures)
+
+
+def _paper(paper: str | Paper) -> Paper:
+    loaded = registry.find(paper, "paper").load() if isinstance(paper, str) else paper
+    if not isinstance(loaded, Paper):
+        raise PluginError(f"{paper} is not a facerec.Paper.")
+    return loaded
+
+
+def _chosen(paper: Paper, only: Sequence[str]) -> Sequence[Experiment]:
+    known = {experiment.name: experiment for experiment in paper.experiments}
+    names = [only] if isinstance(only, str) else only
+    for name in names:
+        if name not in known:
+            raise UsageError(f"There is no experiment {name!r}. {suggest(name, known)}")
+    return [known[name] for name in known if name in names or not names]
+
+
+def _judge(claim: Claim, tables: Tables) -> Finding:
+    try:
+        holds, evidence = claim.check(tables)
+    except SkippedError as reason:
+        return Finding(claim.text, "not testable", claim.rule, str(reason))
+    return Finding(claim.text, "reproduced" if holds else "not reproduced", claim.rule, evidence)

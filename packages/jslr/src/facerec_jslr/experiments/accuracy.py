@@ -1,0 +1,101 @@
+"""Tables II to X, and accuracy against dimension."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from facerec import Dataset
+from facerec.evaluation.lab import Contender, Contest, Lab
+from facerec.evaluation.papers import BEST_ON_TEST, Row, Table
+from facerec.evaluation.shelf import SkippedError
+from facerec_jslr.experiments.methods import BASELINES, variants
+from facerec_jslr.experiments.published import published
+
+_DIMENSIONS = (5, 10, 20, 30, 40, 60, 100, 150, 200)
+
+
+@dataclass(frozen=True)
+class Study:
+    """One of the paper's tables: a data set, at several numbers of training images a class."""
+
+    name: str
+    table: str
+    title: str
+    size: tuple[int, int] | None
+    dimension: int
+    """The most projections that the paper tries."""
+    plotted: str
+    """The row whose accuracy is drawn against dimension, and the only one of a quick run."""
+
+    def data(self, lab: Lab) -> Dataset:
+        data = lab.data(self.name, self.size)
+        if self.name == "pie":  # The paper's subset has only the people with all 170 images.
+            classes, counts = np.unique(data.y, return_inverse=True, return_counts=True)[1:]
+            return data.take(counts[classes] == counts.max())
+        return data
+
+    def run(self, lab: Lab) -> Iterator[Table]:
+        data, rows, curves = self.data(lab), [], None
+        n_classes = len(np.unique(data.y))
+        contenders = BASELINES | variants(n_classes, self.dimension)
+        if data.X.ndim == 2:
+            contenders["Deep-NN"] = Contender("nn")
+        contenders["auto"] = Contender("auto")
+        dimensions = [count for count in _DIMENSIONS if count <= self.dimension]
+        for setting, theirs in published(self.table).items():
+            if lab.quick and setting != self.plotted:
+                continue
+            protocol = {"train_per_class": int(setting), "dimensions": dimensions}
+            contest = lab.compare(data, contenders, **protocol)
+            results = dict(contest.results)
+            if deep := self._embeddings(lab):
+                pair = {"Deep-NN": Contender("nn"), "Deep-JSLR": contenders["JSLR"]}
+                results |= lab.compare(deep, pair, **protocol).results
+            rows += [theirs, *Contest(results, dimensions).rows(setting)]
+            curves = contest if setting == self.plotted else curves
+        named = [name for name in contenders if name != "auto"]
+        columns = dict.fromkeys([*named, *rows[0].cells, "auto"])
+        shape = "x".join(map(str, data.X.shape[1:]))
+        note = f"{len(data):,} samples of {n_classes} classes, of size {shape}."
+        yield Table(self.table, self.title, list(columns), rows, "Training images", note=note)
+        if curves:
+            yield self._curves(curves, n_classes)
+
+    def _embeddings(self, lab: Lab) -> Dataset | None:
+        if self.name.endswith("_embeddings"):
+            return None
+        try:
+            return lab.data(f"{self.name}_embeddings")
+        except SkippedError:
+            lab.note("Deep-NN and Deep-JSLR are left empty where NAME_embeddings is absent.")
+            return None
+
+    def _curves(self, contest: Contest, n_classes: int) -> Table:
+        rows = []
+        for name in contest.results:
+            cells = {str(count): contest.best_at(name, count) for count in contest.dimensions}
+            if name != "auto" and all(cells.values()):
+                rows.append(Row(name, BEST_ON_TEST, {k: cell for k, cell in cells.items() if cell}))
+        return Table(
+            f"Dimensions, {self.title}",
+            f"accuracy against dimension, {self.plotted} training images a class",
+            list(map(str, contest.dimensions)),
+            rows,
+            "Method",
+            note=f"There are {n_classes} classes. A method with fewer projections uses all it has.",
+            plot="lines",
+            axis="Projections",
+        )
+
+
+STUDIES = (
+    Study("feret", "Table II", "FERET", (40, 40), 200, "5"),
+    Study("ar", "Table III", "AR", (50, 40), 150, "5"),
+    Study("pie_c29", "Table IV", "CMU PIE", (32, 32), 200, "5"),
+    Study("yale", "Table V", "Yale", (50, 40), 40, "5"),
+    Study("usps", "Table VI", "USPS", (16, 16), 150, "400"),
+    Study("pie", "Table VII", "PIE67x170", (32, 32), 200, "10"),
+    Study("ar_embeddings", "Table VIII", "AR deep features", None, 150, "5"),
+    Study("lfw_embeddings", "Table X", "LFW", None, 200, "5"),
+)
