@@ -6,7 +6,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import facerec
-from facerec import DataError, UsageError
+from facerec import DataError, ModelError, Recognizer, UsageError
+from facerec.data.attachments import sealed
+from facerec.testing import checks
 from facerec_photos import ONNX
 
 
@@ -98,3 +100,28 @@ def test_mistakes(tmp_path, monkeypatch, rng, parameters, message):
     (tmp_path / "text.onnx").write_text("version https://git-lfs")
     with pytest.raises(UsageError, match=message):
         ONNX(**{"model": "net.onnx", **parameters}).fit(rng.random((2, 8, 6, 3)))
+
+
+@pytest.mark.parametrize("rest", ["", " + nn(metric=['cosine', 'euclidean'])"])
+def test_a_saved_model_learns_anew_without_opening_the_path_in_it(tmp_path, orl, rest):
+    file = tmp_path / "net.onnx"
+    write_network(file)
+    trained = Recognizer.train(orl.take(slice(40)), f"onnx(model={str(file)!r}){rest}")
+    trained.save(tmp_path / "model.facerec")
+    file.write_text("something else")
+    loaded = Recognizer.load(tmp_path / "model.facerec")
+    assert loaded.identify(orl.X[38:42]) == trained.identify(orl.X[38:42])
+    loaded.enroll("new", orl.X[40:45])
+    assert loaded.identify(orl.X[46])[0].candidates[0].label == "new"
+
+
+def test_a_model_with_no_copy_of_its_network_is_refused(tmp_path, orl):
+    write_network(tmp_path / "net.onnx")
+    with sealed(ONNX()), pytest.raises(ModelError, match="holds no copy"):
+        ONNX(str(tmp_path / "net.onnx")).fit(orl.X[:2])
+
+
+def test_contract(tmp_path):
+    write_network(tmp_path / "net.onnx")
+    for check in checks(f"onnx(model={str(tmp_path / 'net.onnx')!r})"):
+        check()

@@ -110,6 +110,8 @@ def attached() -> Iterator[None]:
             warnings.catch_warnings(),
         ):
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            # Such an image is named and left out, so Pillow need not warn of it too.
+            warnings.filterwarnings("ignore", "Image size .* exceeds limit")
             yield
     finally:
         logger.removeHandler(handler)
