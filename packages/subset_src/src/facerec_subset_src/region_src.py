@@ -14,6 +14,8 @@ from facerec.linalg import canonical_order, class_means
 from facerec.steps.gabor import Gabor
 from facerec.validation import require_count, require_number
 from facerec_subset_src.regions import (
+    class_shares,
+    face_likeness,
     fit_whitener,
     normalise,
     region_cells,
@@ -23,6 +25,9 @@ from facerec_subset_src.regions import (
 
 _MIRROR_UP_TO = 10  # photos a person; more show both sides of a face by themselves
 _HALF_TRUST_AT = 10  # people; a projection learned from few makes every face resemble one of them
+_MIRRORED_WEIGHT = 0.5  # in a class's mean
+_DISCOUNT_WIDTH = 1.3  # standard deviations of likeness, at which a region's weight is 1 / e
+_USUAL_SPREAD, _USUAL_SAMPLES = 0.13, 10  # a prior for that deviation, and its weight
 _LEVELS = 16  # of an 8-bit atom, to the root mean square of its entries
 _PROBES_AT_ONCE = 128
 
@@ -36,7 +41,7 @@ class _Match:
     codes: Array
     """Their coefficients, averaged over the regions."""
     trust: Array
-    """(probes, cells): 1 where the gallery explains the face, 0 where it is occluded."""
+    """(probes, cells): 1 where the face counts in full, 0 where it seems occluded."""
 
 
 class RegionSRC(Classifier):
@@ -44,12 +49,12 @@ class RegionSRC(Classifier):
 
     1. Cut the descriptor into overlapping regions, and whiten each against the way that one
        person's photos vary there.
-    2. Select the subset: the classes that match best, by region and in the learned metric, each
+    2. Discount the regions that look less like the gallery's mean face than the probe's others.
+    3. Select the subset: the classes that match best, by region and in the learned metric, each
        with its mean and its nearest photos.
-    3. Code each region ``y`` over the subset ``D``: minimise ``|y - D x|^2 + alpha |x|^2``.
-    4. Score class ``c`` by the root of the mean over regions of ``1 - |y - D x_c|^2``. A region
-       that nobody explains adds nothing to anybody.
-    5. Add the cosine in the learned metric, with such regions replaced by the mean face.
+    4. Code each region ``y`` over the subset ``D``: minimise ``|y - D x|^2 + alpha |x|^2``.
+    5. Score class ``c`` by the root of the weighted mean of ``1 - |y - D x_c|^2``, plus its cosine
+       in the learned metric, for which doubtful regions are replaced by the mean face.
 
     Parameters
     ----------
@@ -78,7 +83,7 @@ class RegionSRC(Classifier):
         metric: Any = None,
         metric_weight: float = 0.3,
         regions: int = 6,
-        candidates: int = 4,
+        candidates: int = 3,
         photos: int = 3,
         alpha: float = 1.0,
         mirror: bool | Literal["auto"] = "auto",
@@ -107,7 +112,7 @@ class RegionSRC(Classifier):
         labels = classes[self.rows_]
         self.starts_ = np.searchsorted(labels, np.arange(len(self.classes_) + 1))
         features = self._describe_gallery(images, copies)
-        self._fit_regions(features, labels)
+        self._fit_regions(features, labels, copies)
         self._fit_metric(features, labels)
         return self
 
@@ -179,24 +184,34 @@ class RegionSRC(Classifier):
     def _region(self, features: Array, region: int) -> Array:
         return features.take(self.cells_[region], axis=1).reshape(len(features), -1)
 
-    def _fit_regions(self, features: Array, labels: Array) -> None:
+    def _fit_regions(self, features: Array, labels: Array, copies: int) -> None:
         n, count, width = len(features), len(self.cells_), self.cells_.shape[1] * self.grid_[2]
         self.centres_ = np.empty((count, width), np.float32)
         self.whiteners_ = np.empty((count, whitener_rows(n, width), width), np.float32)
         self.means_ = np.empty((count, len(self.classes_), width), np.float32)
         # Whitened entries are all of one size, so eight bits hold them to 0.1% of a cosine.
         self.atoms_ = np.empty((n, count, width), np.int8)
+        likeness = np.empty((n, count), np.float32)
+        # A face's asymmetry is part of its identity, so mirror images are whitened as a class of
+        # their own: their difference from the originals is not learned as a nuisance.
+        sides = np.arange(n) % copies
+        groups = copies * labels + sides
+        weights = np.where(sides, _MIRRORED_WEIGHT, 1).astype(np.float32)[:, None]
 
         def fit(regions: slice) -> None:
             for region in range(count)[regions]:
                 vectors = self._region(features, region)
-                self.centres_[region], self.whiteners_[region] = fit_whitener(vectors, labels)
+                self.centres_[region], self.whiteners_[region] = fit_whitener(vectors, groups)
+                likeness[:, region] = face_likeness(vectors, self.centres_[region])
                 atoms = whiten(vectors, self.centres_[region], self.whiteners_[region])
-                self.means_[region] = normalise(class_means(atoms, labels))
+                self.means_[region] = normalise(class_means(atoms * weights, labels))
                 atoms *= _LEVELS * width**0.5
                 self.atoms_[:, region] = np.rint(atoms, out=atoms).clip(-127, 127, out=atoms)
 
         map_blocks(fit, count, count)
+        self.likeness_ = likeness.mean(axis=0)
+        squares = n * likeness.var(axis=0) + _USUAL_SAMPLES * _USUAL_SPREAD**2
+        self.likeness_spread_ = np.sqrt(squares / (n + _USUAL_SAMPLES))
 
     def _fit_metric(self, features: Array, labels: Array) -> None:
         self.metric_ = self.mean_ = self.projected_ = None
@@ -217,33 +232,51 @@ class RegionSRC(Classifier):
 
     def _match(self, images: Array) -> _Match:
         features = self._describe(images.astype(np.float32, copy=False))
-        probes = np.empty((len(images), *self.centres_.shape), np.float32)
-        for region, (centre, whitener) in enumerate(
-            zip(self.centres_, self.whiteners_, strict=True)
-        ):
-            probes[:, region] = whiten(self._region(features, region), centre, whitener)
+        probes, weights = self._whiten(features)
+        shares = weights / weights.sum(axis=1, keepdims=True)
         cosines = np.maximum(probes.transpose(1, 0, 2) @ self.means_.mT, 0)
-        trust = self._trust(cosines.max(axis=2).T)
-        learned = self._learned_scores(features, trust)
-        scores = np.sqrt(np.square(cosines).mean(axis=0)) + learned
+        scores = np.sqrt(np.einsum("rnc,rnc,nr->nc", cosines, cosines, shares))
+
+        # The metric sees the whole face at once, so it also loses what fits the best class badly.
+        fits = cosines[:, np.arange(len(scores)), scores.argmax(axis=1)].T
+        good = np.sort(fits, axis=1)[:, 3 * fits.shape[1] // 4, None] + 1e-6
+        learned = self._learned_scores(
+            features, self._over_cells(weights * np.sqrt(np.minimum(fits / good, 1)))
+        )
+        scores += learned
 
         candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self.candidates]
         subsets = self._nearest_photos(probes, candidates)
-        explained, codes = self._code(probes, candidates, subsets)
-        coded = explained + np.take_along_axis(learned, candidates, axis=1)
+        explained, codes = class_shares(
+            self._products(probes, candidates, subsets), candidates.shape[1], self.alpha
+        )
+        coded = np.sqrt(np.maximum(np.einsum("nrk,nr->nk", explained, shares), 0))
+        coded += np.take_along_axis(learned, candidates, axis=1)
         # The other classes keep their order, below every candidate.
         excess = np.take_along_axis(scores, candidates[:, -1:], axis=1) - coded.min(1)[:, None]
         scores -= np.maximum(excess, 0) + 1e-6
         np.put_along_axis(scores, candidates, coded, axis=1)
-        return _Match(scores, subsets, codes, trust)
+        photo_codes = np.einsum("nrka,nr->nka", codes[..., 1:], shares)
+        return _Match(scores, subsets, photo_codes, self._over_cells(weights))
 
-    def _trust(self, best: Array) -> Array:
-        """For each cell, how well its regions match anybody, beside the face's better regions."""
-        usual = np.sort(best, axis=1)[:, 3 * best.shape[1] // 4, None]
-        trust = np.minimum(best / np.maximum(usual, 1e-6), 1) ** 2
+    def _whiten(self, features: Array) -> tuple[Array, Array]:
+        """The whitened regions, (n, regions, width), and the weight of each."""
+        probes = np.empty((len(features), *self.centres_.shape), np.float32)
+        likeness = np.empty(probes.shape[:2], np.float32)
+        for region, centre in enumerate(self.centres_):
+            vectors = self._region(features, region)
+            likeness[:, region] = face_likeness(vectors, centre)
+            probes[:, region] = whiten(vectors, centre, self.whiteners_[region])
+        # Measured from the probe's own median, so that a new camera or light discounts nothing.
+        oddness = (self.likeness_ - likeness) / self.likeness_spread_
+        oddness -= np.sort(oddness, axis=1)[:, oddness.shape[1] // 2, None]
+        return probes, np.exp(-np.square(np.clip(oddness / _DISCOUNT_WIDTH, 0, 5)))
+
+    def _over_cells(self, by_region: Array) -> Array:
+        """For each cell, the mean over the regions that hold it."""
         covers = np.zeros((len(self.cells_), self.grid_[0] * self.grid_[1]), np.float32)
         np.put_along_axis(covers, self.cells_, 1, axis=1)
-        return np.asarray(np.minimum(trust @ (covers / covers.sum(axis=0)), 1))
+        return np.asarray(np.minimum(by_region @ (covers / covers.sum(axis=0)), 1))
 
     def _learned_scores(self, features: Array, trust: Array) -> Array:
         """The weighted cosine of each class's mean, in the learned metric."""
@@ -267,11 +300,10 @@ class RegionSRC(Classifier):
             subsets[probe, place, : nearest.shape[1]] = start + nearest
         return subsets
 
-    def _code(self, probes: Array, candidates: Array, subsets: Array) -> tuple[Array, Array]:
-        """The root of the share that each candidate explains, and the codes of its photos."""
+    def _products(self, probes: Array, candidates: Array, subsets: Array) -> Array:
+        """Each region's inner products of the subset's atoms with themselves and with the probe."""
         (n, count, width), groups = probes.shape, (candidates.shape[1], self.photos + 1)
         size = groups[0] * groups[1]
-        # The probe comes after its atoms, so that one product gives their correlations too.
         products = np.empty((n, count, size, size + 1), np.float32)
         stack = np.empty((size + 1, count, width), np.float32)
         atoms, by_region = stack[:-1].reshape(*groups, count, width), stack.transpose(1, 0, 2)
@@ -281,16 +313,4 @@ class RegionSRC(Classifier):
             atoms[:, 1:][subsets[i] < 0] = 0
             stack[-1] = probes[i]
             np.matmul(by_region[:, :-1], by_region.mT, out=products[i])
-        scales = 1 / np.sqrt(np.diagonal(products, axis1=2, axis2=3) + 1e-12)
-        grams = products[..., :-1] * scales[..., None] * scales[..., None, :]
-        correlations = products[..., -1] * scales
-
-        ridge = self.alpha * np.eye(size, dtype=np.float32)
-        codes = np.linalg.solve(grams + ridge, correlations[..., None])[..., 0]
-        grams *= np.kron(np.eye(groups[0]), np.ones((groups[1],) * 2)).astype(np.float32)
-        shares = codes * (2 * correlations - (grams @ codes[..., None])[..., 0])
-        # Being the opposite of somebody is no resemblance.
-        alike = correlations[..., :: groups[1]] > 0
-        explained = (shares.reshape(n, count, *groups).sum(axis=3) * alike).mean(axis=1)
-        photo_codes = codes.mean(axis=1).reshape(n, *groups)[..., 1:]
-        return np.sqrt(np.maximum(explained, 0)), photo_codes
+        return products

@@ -1,4 +1,4 @@
-"""Overlapping regions of a face, and the whitening that makes people differ within one."""
+"""Overlapping regions of a face: cutting, whitening and coding them."""
 
 import numpy as np
 import scipy.linalg
@@ -63,3 +63,31 @@ def whiten(vectors: Array, centre: Array, whitener: Array) -> Array:
     if len(whitener) < len(centre):
         return normalise(centred - (centred @ whitener.T) @ whitener)
     return normalise(centred @ whitener)
+
+
+def face_likeness(vectors: Array, centre: Array) -> Array:
+    """The correlation of each row with the centre: how much a region looks like anybody's."""
+    varying = vectors - vectors.mean(axis=1, keepdims=True)
+    return np.asarray(normalise(varying) @ normalise(centre - centre.mean()))
+
+
+def class_shares(products: Array, n_classes: int, alpha: float) -> tuple[Array, Array]:
+    """Ridge coding of unit probes: the share that each class explains, and the codes by class.
+
+    ``products`` is (..., atoms, atoms + 1): ``D^T D`` beside ``D^T y``. Atoms come in equal runs,
+    one for each class with its mean first, and are taken at unit length.
+    """
+    size = products.shape[-2]
+    run, by_class = size // n_classes, (*products.shape[:-2], n_classes, -1)
+    scales = 1 / np.sqrt(np.diagonal(products, axis1=-2, axis2=-1) + _TINY)
+    grams = products[..., :-1] * scales[..., None] * scales[..., None, :]
+    correlations = products[..., -1] * scales
+    ridge = alpha * np.eye(size, dtype=products.dtype)
+    codes = np.linalg.solve(grams + ridge, correlations[..., None])[..., 0]
+
+    owners = np.arange(size) // run
+    grams *= owners[:, None] == owners
+    shares = codes * (2 * correlations - (grams @ codes[..., None])[..., 0])
+    # Being the opposite of somebody is no resemblance.
+    alike = correlations[..., ::run] > 0
+    return shares.reshape(by_class).sum(axis=-1) * alike, codes.reshape(by_class)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from facerec.chains.chain import feed
-from facerec.data.loading import load_dataset
 from facerec.kernels import Array, blur, resize
 from facerec.steps.gabor import Gabor
 
@@ -19,6 +18,8 @@ def background(gallery: Array) -> Array:
     They are one photo of each ORL person. Where the gallery comes from ORL, any of those may be
     enrolled or probed, so the gallery's own photos stand in, turned until they match nobody.
     """
+    from facerec.data.loading import load_dataset  # which identifying a face does not need
+
     orl = load_dataset("orl")
     faces = np.asarray(orl.X, np.float32)
     height, width = gallery.shape[1:3]
