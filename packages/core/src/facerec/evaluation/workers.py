@@ -132,7 +132,7 @@ class Cluster(Workers):
             self.client.submit(_perform_on_one_thread, remote, task, pure=False): task
             for task in self.spread(tasks)
         }
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=self.client.loop):
             task = futures[future]
             try:
                 yield from future.result()

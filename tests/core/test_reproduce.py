@@ -1,0 +1,140 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.io
+from PIL import Image
+
+import facerec
+from facerec import Claim, DataError, Dataset, Experiment, Paper, UsageError, registry
+from facerec.evaluation.lab import Contender
+from facerec.evaluation.papers import BEST_ON_TEST, HONEST, PAPER, Cell, Row, Table, Tables
+from facerec.evaluation.shelf import Shelf, SkippedError, ar_shots, feret_shots
+from facerec_jslr.experiments.published import published
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("orl", "att_faces/"),
+        ("orl", "ORL_32x32.mat"),
+        ("yaleb", "downloads/CroppedYale/"),
+        ("yaleb", "CroppedYale.zip"),
+        ("yale", "yalefaces/"),
+        ("ar", "AR_warp_zip/"),
+        ("feret", "FERET_80_80/"),
+        ("feret", "colorferet/"),
+        ("pie", "PIE_32x32.mat"),
+        ("pie_c29", "Pose29_64x64.mat"),
+        ("usps", "USPS.mat"),
+        ("lfw_embeddings", "lfw_embeddings.npz"),
+    ],
+)
+def test_data_sets_are_found_under_their_own_names_only(tmp_path, name, path):
+    (tmp_path / path).parent.mkdir(exist_ok=True)
+    (tmp_path / path).mkdir() if path.endswith("/") else (tmp_path / path).touch()
+    assert Shelf(tmp_path).find(name) == tmp_path / path
+    for other in {"orl", "yale", "yaleb", "ar", "pie", "pie_c29", "lfw", "ar_embeddings"} - {name}:
+        with pytest.raises(SkippedError, match=other):
+            Shelf(tmp_path).find(other)
+
+
+def test_shots_come_from_names_or_else_from_order(tmp_path, orl):
+    (folder := tmp_path / "feret").mkdir()
+    names = ["00001bk010_960521.tif", "00001fa010_930831.tif", "00002_960530_bd.ppm"]
+    for name, face in zip(names, orl.X, strict=False):
+        Image.fromarray((255 * face).astype(np.uint8)).save(folder / name)
+    data = Shelf(tmp_path).load("feret")
+    assert (data.y.tolist(), feret_shots(data).tolist()) == (["00001", "00002"], ["bk", "bd"])
+    assert feret_shots(Dataset(np.eye(14), [2, 1] * 7))[:4].tolist() == ["ba", "ba", "bd", "bd"]
+    assert ar_shots(Dataset(np.eye(2), [0, 1], ["x/M-001-08.bmp", "w-050-21.raw"])).tolist() == [
+        8,
+        21,
+    ]
+    with pytest.raises(DataError, match="do not say which shot"):
+        ar_shots(Dataset(np.eye(2), [0, 1]))
+
+
+def toy(lab):
+    contenders = {
+        "PCA": Contender("pca(n_components=1)", ["pca(n_components=6)", "pca(n_components=0)"]),
+        "Absent": Contender("no_such_step"),
+    }
+    rows = lab.compare(lab.data("toy"), contenders, dimensions=[1, 6]).rows("all")
+    yield Table("T", "toy", ["PCA"], rows, "Setting")
+
+
+def test_a_paper_runs_what_it_can_and_judges_its_claims(tmp_path, blobs):
+    samples, labels = blobs()
+    np.savez(tmp_path / "Toy.npz", X=samples, y=labels)
+    paper = Paper(
+        "A paper",
+        [Experiment("toy", toy), Experiment("big", lambda lab: [lab.data("ar")])],
+        [
+            Claim("", "", lambda tables: (tables["T"].row("all", BEST_ON_TEST)["PCA"] > 80, "")),
+            Claim("", "", lambda tables: (tables["T"].row("all", HONEST)["PCA"] > 80, "")),
+            Claim("", "", lambda tables: (tables["T"].row("all", HONEST)["Absent"] > 0, "")),
+        ],
+        repeats=2,
+    )
+    result = facerec.reproduce(paper, tmp_path, resume=False)
+    verdicts = [finding.verdict for finding in result.claims]
+    assert verdicts == ["reproduced", "not reproduced", "not testable"]
+    assert list(result.skipped) == ["big"]
+    assert not result.failures
+    assert any("no_such_step" in note for note in result.notes)
+    best = result.tables[0].row("all", BEST_ON_TEST).cells["PCA"]
+    direct = facerec.evaluate(Dataset(samples, labels), best.chain, repeats=2, resume=False).best
+    assert (best.value, best.dimension) == (pytest.approx(100 * direct.accuracy), 6)
+    with pytest.raises(DataError, match="ar is not in"):
+        facerec.reproduce(paper, tmp_path, only=["big"], resume=False)
+    with pytest.raises(UsageError, match="Did you mean toy"):
+        facerec.reproduce(paper, tmp_path, only=["toys"], resume=False)
+
+
+@pytest.mark.parametrize(
+    ("paper", "name", "only", "tables", "testable"),
+    [
+        ("jslr", "yale", ["yale", "convergence", "times", "usps"], 4, 6),
+        ("subset_src", "orl", ["orl", "times", "ar"], 3, 5),
+    ],
+)
+def test_the_papers_run_on_one_small_data_set(tmp_path, orl, paper, name, only, tables, testable):
+    faces = orl.X[:60, ::3, ::3].transpose(0, 2, 1)
+    scipy.io.savemat(tmp_path / f"{name}.mat", {"fea": faces, "gnd": orl.y[:60].tolist()})
+    result = facerec.reproduce(paper, tmp_path, quick=True, only=only, resume=False)
+    assert not result.failures
+    assert list(result.skipped) == only[-1:]
+    assert len(result.tables) == tables
+    assert sum(finding.verdict != "not testable" for finding in result.claims) == testable
+    best, honest = result.tables[0].rows[-2:]
+    assert result.tables[0].columns[-1] == "auto"
+    assert set(honest.cells) - set(best.cells) == {"auto"}
+    assert all(best[column] >= honest[column] for column in best.cells)
+
+
+def verdicts(paper, name, rows):
+    tables, found = Tables({name: Table(name, "", [], rows, "")}), []
+    for claim in registry.find(paper, "paper").load().claims:
+        try:
+            found.append(claim.check(tables)[0])
+        except SkippedError:
+            continue
+    return found
+
+
+def test_the_jslr_papers_own_figures_bear_out_its_claims():
+    theirs = published("Table X")["5"]
+    assert theirs.cells["JSLR"] == Cell(98.71, 0.20, 195)
+    for ours, expected in (98.71, [True] * 4), (96.0, [False] * 4):
+        cells = {**theirs.cells, "JSLR": Cell(ours)}
+        rows = [theirs, *(Row("5", source, cells) for source in (BEST_ON_TEST, HONEST))]
+        assert verdicts("jslr", "Table X", rows) == expected
+
+
+@pytest.mark.parametrize(("ours", "expected"), [(97.0, [True, True]), (90.0, [False, False])])
+def test_subset_src_claims_follow_the_figures(ours, expected):
+    cells = dict.fromkeys(["SRC", "CSRC", "WSRC"], Cell(92.0)) | {"Subset SRC": Cell(ours)}
+    theirs = Row("AR", PAPER, {"Subset SRC": Cell(98.4)})
+    rows = [theirs, *(replace(theirs, source=way, cells=cells) for way in (BEST_ON_TEST, HONEST))]
+    assert verdicts("subset_src", "AR", rows) == expected
