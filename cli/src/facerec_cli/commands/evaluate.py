@@ -14,13 +14,25 @@ _COUNT = click.IntRange(1)
 @click.command("evaluate")
 @click.argument("data")
 @click.option(
-    "-m", "--method", "methods", metavar="CHAIN", multiple=True, help="Repeat it.  [default: auto]"
+    "-m",
+    "--method",
+    "methods",
+    metavar="CHAIN",
+    multiple=True,
+    help="A chain; give several to compare.  [default: auto]",
 )
-@click.option("--train-per-class", type=_COUNT, metavar="L", help="[default: half of each class]")
+@click.option(
+    "--train-per-class", type=_COUNT, metavar="L", help="Samples to train on.  [default: half]"
+)
 @click.option("--repeats", type=_COUNT, metavar="R", help="Random splits.  [default: 10]")
 @click.option("--test", metavar="DATA", help="A fixed test set.")
 @click.option(
-    "--rank", "ranks", type=_COUNT, metavar="K", multiple=True, help="Of rank-k.  [default: 5]"
+    "--rank",
+    "ranks",
+    type=_COUNT,
+    metavar="K",
+    multiple=True,
+    help="Report rank-K accuracy.  [default: 5]",
 )
 @click.option(
     "--open-set/--no-open-set",
@@ -34,7 +46,7 @@ _COUNT = click.IntRange(1)
     metavar="SIDE",
     help="Black out a block of each probe, such as 30% of its height and width.",
 )
-@click.option("--max-probes", type=_COUNT, metavar="N", help="Draw at most so many a split.")
+@click.option("--max-probes", type=_COUNT, metavar="N", help="The most probes a split.")
 @files.running_options
 @files.export_options
 @options.as_json

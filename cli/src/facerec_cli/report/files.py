@@ -35,7 +35,11 @@ def running_options(command: Command) -> Command:
         click.option("--scheduler", metavar="ADDRESS", help="Run splits on this Dask cluster."),
         click.option("-j", "--jobs", default=1, metavar="N", help="Processes; -1 is one a core."),
         click.option(
-            "--seed", type=click.IntRange(0), default=0, metavar="S", help="Of the splits."
+            "--seed",
+            type=click.IntRange(0),
+            default=0,
+            metavar="S",
+            help="Picks the random splits.",
         ),
     ):
         command = option(command)

@@ -120,6 +120,10 @@ def resumable(wanted: bool) -> Iterator[Store]:
     token = _open.set(store)
     try:
         yield store
+    except KeyboardInterrupt:
+        if store.used:
+            _log.info("Kept %d finished fits. The same run will go on from there.", len(store.used))
+        raise
     finally:
         _open.reset(token)
     for path in store.used:
