@@ -17,7 +17,7 @@ PHOTOS_A_PERSON = {"lfw": 5, "yale": 4}
 
 
 def odd_people(data: facerec.Dataset) -> facerec.Dataset:
-    """Every second person by name, from the second: those on whom no setting was chosen."""
+    """Every second person by name, from the second: those on whom alignment was not settled."""
     people = np.unique(data.y)[1::2]
     half = data.take(np.isin(data.y, people))
     left_out = [item for item in data.left_out if item.label in people]

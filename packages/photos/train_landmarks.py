@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import facerec
+from facerec.data.orl import load_orl
 from facerec_photos import landmarks
 from facerec_photos.landmarks import Array, mirror
 from facerec_photos.yunet import YuNet
@@ -72,7 +72,7 @@ def rough(points: Array, spread: float, rng: np.random.Generator) -> Array:
 def main(weights: Path) -> None:
     rng = np.random.default_rng(0)
     detector = YuNet(weights)
-    pixels = np.rint(facerec.load_dataset("orl").X * 255).astype(np.uint8)
+    pixels = np.rint(load_orl().X * 255).astype(np.uint8)
     faces = [
         (image, label(image, detector)) for image in (np.pad(p, MARGIN, "edge") for p in pixels)
     ]

@@ -12,6 +12,7 @@ from PIL import Image
 
 from facerec import DataError, Dataset, Framing, ModelError, UsageError, load_dataset
 from facerec.data import labels, parallel
+from facerec.data.orl import load_orl
 
 
 @pytest.fixture
@@ -64,6 +65,12 @@ def test_labels_from_the_layout(expected):
 def test_a_layout_that_does_not_say_names_the_option(names):
     with pytest.raises(DataError, match="--label-pattern"):
         labels.by_layout(names)
+
+
+def test_a_local_folder_named_orl_does_not_replace_the_shipped_faces(write, orl, monkeypatch):
+    monkeypatch.chdir(write("orl/a/1.png", "orl/b/1.png"))
+    assert len(load_dataset("orl")) == 2
+    np.testing.assert_array_equal(load_orl().X, orl.X)
 
 
 def test_clutter_is_passed_over(write, orl):

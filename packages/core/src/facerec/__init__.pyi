@@ -14,6 +14,7 @@ from .data.faces import read_image as read_image
 from .data.framer import Face as Face
 from .data.framing import Framing as Framing
 from .data.loading import load_dataset as load_dataset
+from .data.orl import load_orl as load_orl
 from .errors import DataError as DataError
 from .errors import FacerecError as FacerecError
 from .errors import ModelError as ModelError

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -36,11 +36,12 @@ class Pool(Generic[Model]):
 @contextmanager
 def quiet_opencv() -> Iterator[None]:
     """Keep OpenCV's remarks on its back ends off standard error. Its errors are still raised."""
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    logs: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 5 moved the function.
+    level = logs.setLogLevel(0)
     try:
         yield
     finally:
-        cv2.utils.logging.setLogLevel(level)
+        logs.setLogLevel(level)
 
 
 def view(image: Array, side: int, margin: float = 0) -> tuple[Array, Callable[[Array], Array]]:

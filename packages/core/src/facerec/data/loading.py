@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from facerec import memory, progress, registry
-from facerec.data import labels, matrices, tables, variables
+from facerec.data import labels, matrices, orl, tables, variables
 from facerec.data.dataset import Array, Dataset, LeftOut, counted, some_of
 from facerec.data.files import File, clean, members, open_zip, walk
 from facerec.data.framer import Faces, Finder, Framer, NoFaceError, check_faces, choose_framing
@@ -22,7 +22,7 @@ from facerec.data.parallel import in_order
 from facerec.data.pixels import Order, fold, image_layout
 from facerec.errors import DataError, UsageError
 
-_SHIPPED = {"orl": Path(__file__).parent / "orl" / "faces.npz"}
+_SHIPPED = {"orl": orl.FILE}
 # Images that their names set aside.
 _SET_ASIDE = {
     rf"{IMAGE_SUFFIX}(~|\.(bad|bak|old|orig|tmp|part|crdownload))$": "marked as bad or as a backup",
