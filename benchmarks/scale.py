@@ -29,7 +29,7 @@ def vectors(labels, rng):
 
 def images(labels, rng):
     """56x46 faces: each person is a warped blend of two shipped ones, shifted and lit at random."""
-    fixed, faces = np.random.default_rng(0), facerec.load_dataset("orl").X
+    fixed, faces = np.random.default_rng(0), facerec.load_orl().X
     grid, people = np.indices(faces.shape[1:]), []
     for _ in range(labels.max() + 1):
         warp = ndimage.gaussian_filter(fixed.normal(0, 25, grid.shape), (0, 5, 5))

@@ -13,7 +13,7 @@ from timing import print_table, seconds, timed
 
 
 def report():
-    faces = facerec.load_dataset("orl")
+    faces = facerec.load_orl()
     with tempfile.TemporaryDirectory() as folder:
         model, probe = Path(folder, "faces.facerec"), Path(folder, "probe.png")
         facerec.Recognizer.train(faces.take(slice(1, None))).save(model)

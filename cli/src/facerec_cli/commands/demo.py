@@ -30,7 +30,7 @@ def command() -> None:
     methods = [f"unit + {name}" for name in _METHODS if name in installed]
     if installed >= {"jslr", "region_src"}:
         methods.append("auto")
-    faces = facerec.load_dataset("orl")
+    faces = facerec.load_orl()
     console.say("The ORL faces, by AT&T Laboratories Cambridge.")
     console.say()
     show(facerec.evaluate(faces, methods, train_per_class=5, repeats=3, resume=False))

@@ -23,7 +23,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from facerec.base import Classifier
 from facerec.chains.building import build
-from facerec.data.loading import load_dataset
+from facerec.data.orl import load_orl
 from facerec.errors import DataError
 from facerec.kernels import Array, pairwise_distances
 from facerec.models.state import Packer, unpack
@@ -74,7 +74,7 @@ def _unless_skipped(check: Callable[[Any], object], estimator: Any) -> None:
 
 @cache
 def _orl() -> tuple[Array, Array]:
-    data = load_dataset("orl", faces="crops")
+    data = load_orl()
     return data.X[:50, ::2, ::2], data.y[:50]
 
 
