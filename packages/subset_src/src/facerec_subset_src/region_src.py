@@ -241,7 +241,7 @@ class RegionSRC(Classifier):
         fits = cosines[:, np.arange(len(scores)), scores.argmax(axis=1)].T
         good = np.sort(fits, axis=1)[:, 3 * fits.shape[1] // 4, None] + 1e-6
         learned = self._learned_scores(
-            features, self._over_cells(weights * np.sqrt(np.minimum(fits / good, 1)))
+            features, self._over_cells(np.sqrt(weights * np.minimum(fits / good, 1)))
         )
         scores += learned
 
