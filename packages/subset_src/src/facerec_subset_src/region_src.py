@@ -182,7 +182,7 @@ class RegionSRC(Classifier):
         return features
 
     def _region(self, features: Array, region: int) -> Array:
-        return features.take(self.cells_[region], axis=1).reshape(len(features), -1)
+        return np.reshape(features.take(self.cells_[region], axis=1), (len(features), -1))
 
     def _fit_regions(self, features: Array, labels: Array, copies: int) -> None:
         n, count, width = len(features), len(self.cells_), self.cells_.shape[1] * self.grid_[2]
@@ -214,7 +214,8 @@ class RegionSRC(Classifier):
         self.likeness_spread_ = np.sqrt(squares / (n + _USUAL_SAMPLES))
 
     def _fit_metric(self, features: Array, labels: Array) -> None:
-        self.metric_ = self.mean_ = self.projected_ = None
+        self.metric_: Any = None
+        self.mean_ = self.projected_ = None
         flat = features.reshape(len(features), -1)
         distinct = len(self.classes_) > 1 and np.ptp(flat, axis=0).max() > 1e-4
         if self.metric is not None and self.metric_weight and distinct:

@@ -1,11 +1,10 @@
 """What ``auto`` stands for."""
 
 import numpy as np
-from sklearn.utils import check_X_y
 
+from facerec.base import Step
 from facerec.kernels import Array, unit_rows
 from facerec.linalg import canonical_order, indicator
-from facerec.validation import FLOATS, require_finite
 
 _ONE_PHOTO_EACH = "region_src(descriptor=gabor())"
 _IMAGES = "region_src(descriptor=gabor(), metric=jslr(alpha1=0.01, alpha2=10, pca=600))"
@@ -25,9 +24,7 @@ def auto_chain(samples: Array, labels: Array) -> str:
         return _ONE_PHOTO_EACH if single else _IMAGES
     if single or len(names) == 1:
         return "nn" if single else "centroid"
-    samples, classes = check_X_y(samples, classes, dtype=FLOATS, ensure_all_finite=False)
-    require_finite(samples)
-    if _means_suffice(samples, classes):
+    if _means_suffice(*Step().check_training(samples, labels)):
         return "centroid"
     # JSLR has a projection for each class, and a few of those cannot tell a stranger.
     if len(names) < _FEW_CLASSES:

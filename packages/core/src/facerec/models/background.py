@@ -18,9 +18,9 @@ def background(gallery: Array) -> Array:
     They are one photo of each ORL person. Where the gallery comes from ORL, any of those may be
     enrolled or probed, so the gallery's own photos stand in, turned until they match nobody.
     """
-    from facerec.data.loading import load_dataset  # which identifying a face does not need
+    from facerec.data.orl import load_orl  # which identifying a face does not need
 
-    orl = load_dataset("orl")
+    orl = load_orl()
     faces = np.asarray(orl.X, np.float32)
     height, width = gallery.shape[1:3]
     if (_thumbnails(gallery) @ _thumbnails(faces).T).max() > _SAME_PICTURE:

@@ -19,12 +19,14 @@ _REFITTED_SAMPLES = 2000  # in all folds together, or two folds where that is to
 _MAX_FOLDS = 5
 _MAX_PROBES = 400  # of a fold
 _ENOUGH_PEOPLE = 100
+_TINY_GALLERY = 4
 
 # Spreads are in units of the logarithm of the gap to a perfect match.
 _PRIOR_PEOPLE = 5
 _OVER_BACKGROUND = 1.6
 _LEAST_SPREAD = 0.035
-_VECTOR_SPREAD = 0.28
+_VECTOR_SPREAD = 0.26
+_CAUTION = 1.1  # Naming a stranger is the worse error.
 _DEGREES_OF_FREEDOM = 10
 # How many spreads strangers from a gallery's own source score above the background.
 _ABOVE_BACKGROUND = 5
@@ -48,30 +50,38 @@ class Calibration(BaseEstimator):
         samples, classes = np.asarray(X), np.unique(np.asarray(y), return_inverse=True)[1]
         order, people = canonical_order(samples, classes), int(classes.max()) + 1
         perfect = _best(chain, samples[_spaced(order, 16)])
-        outsiders, self.mean_face_, self.least_likeness_ = None, None, 0.0
+        others, outsiders, self.mean_face_, self.least_likeness_ = None, None, None, 0.0
         if samples.ndim > 2:
             gallery = samples[_spaced(order, 200)]
             self.mean_face_, self.least_likeness_ = mean_face(gallery)
-            outsiders = _best(chain, background(gallery))
+            others = background(gallery)
+            outsiders = _best(chain, others)
 
         self.degrees_, self.exponent_ = min(3 * max(people, 2), _DEGREES_OF_FREEDOM), 1.0
         count = min(people, max(2, min(_REFITTED_SAMPLES // len(order) + 1, _MAX_FOLDS)))
         turns = range(1 if people >= count * _ENOUGH_PEOPLE else count)
         folds = [classes[order] % count == turn for turn in turns]
-        if strangers := list(_held_out_scores(chain, samples, classes, order, folds)):
-            self._fit_strangers(np.concatenate(strangers), people, perfect, outsiders)
+        watched = others if people <= _TINY_GALLERY else None
+        if results := list(_held_out_scores(chain, samples, classes, order, folds, watched)):
+            strangers, in_folds = map(np.concatenate, zip(*results, strict=True))
+            self._fit_strangers(strangers, people, perfect, outsiders)
+            if outsiders is not None and len(in_folds):
+                # One person less changes a tiny gallery's scores, and the background shows how.
+                drift = self._closeness(outsiders).mean() - self._closeness(in_folds).mean()
+                self.location_ += float(drift) / (people - 1)
             # The whole gallery offers a stranger more people to resemble than a fold's does.
             self.exponent_ = count / (count - 1)
         elif outsiders is not None:
             self._fit_background(outsiders, perfect, single=len(order) == people)
         else:
             folds = [np.arange(len(order)) % _MAX_FOLDS == turn for turn in range(_MAX_FOLDS)]
-            self._fit_own(list(_held_out_scores(chain, samples, classes, order, folds)), perfect)
+            held_out = _held_out_scores(chain, samples, classes, order, folds, None)
+            self._fit_own([own for own, _ in held_out], perfect)
 
         if self._shares(perfect).max() < 0.99:
             logging.getLogger(__name__).warning(
                 "Under this chain, strangers match these %d people as well as their own samples "
-                "do, so nearly every face will be unknown. Enrol more people, or use auto.",
+                "do, so nearly every face will be unknown. Enroll more people, or use auto.",
                 people,
             )
         return self
@@ -94,7 +104,7 @@ class Calibration(BaseEstimator):
         seen = people * ((high - median) / ndtri(0.95)) ** 2
         prior = _PRIOR_PEOPLE * self._prior_spread(outsiders) ** 2
         self.location_ = float(median)
-        self.spread_ = float(np.sqrt((seen + prior) / (people - 1 + _PRIOR_PEOPLE)))
+        self.spread_ = _CAUTION * float(np.sqrt((seen + prior) / (people - 1 + _PRIOR_PEOPLE)))
 
     def _fit_background(self, outsiders: Array, perfect: Array, single: bool) -> None:
         """Nobody can be left out. The background is easier to refuse than real strangers are."""
@@ -141,13 +151,20 @@ def _best(chain: Chain, samples: Array) -> Array:
 
 
 def _held_out_scores(
-    chain: Chain, samples: Array, classes: Array, order: Array, folds: list[Array]
-) -> Iterator[Array]:
-    """For each mask over ``order``, its samples' best scores in a chain fitted on the others."""
+    chain: Chain,
+    samples: Array,
+    classes: Array,
+    order: Array,
+    folds: list[Array],
+    extra: Array | None,
+) -> Iterator[tuple[Array, Array]]:
+    """Refit without each mask over ``order``; score its samples, and ``extra``."""
     steps = list(chain.steps)
     # What a search or auto chose is refitted; choosing again could calibrate another chain.
     while isinstance(steps[-1][1], Chooser):
         steps += steps.pop()[1].chain_.steps
+    if extra is not None:
+        samples = np.concatenate([samples, extra])
     while not getattr(steps[0][1], "learns", True):
         step = steps.pop(0)[1]
         samples = step.transform(feed(step, samples))
@@ -159,4 +176,6 @@ def _held_out_scores(
             smaller.fit(samples[order[~out]], classes[order[~out]])
         except ValueError:  # The chain needs more people or samples than a fold leaves it.
             continue
-        yield _best(smaller, samples[_spaced(order[out], _MAX_PROBES)])
+        probes = _spaced(order[out], _MAX_PROBES)
+        best = _best(smaller, samples[np.r_[probes, len(order) : len(samples)]])
+        yield best[: len(probes)], best[len(probes) :]

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+
+import facerec
+from facerec_subset_src import RegionSRC
+from facerec_subset_src.regions import class_shares, fit_whitener, region_cells, whiten
+
+
+@pytest.fixture(scope="module")
+def halves(orl):
+    faces = orl.take(np.isin(orl.y, np.unique(orl.y)[:12]))
+    return faces.take(slice(0, None, 2)), faces.take(slice(1, None, 2))
+
+
+@pytest.fixture(scope="module")
+def model(halves):
+    return RegionSRC().fit(halves[0].X, halves[0].y)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 9))
+def test_regions_cover_the_grid(rows, columns, count):
+    cells = region_cells(rows, columns, count)
+    assert set(cells.flat) == set(range(rows * columns))
+    assert len(np.unique(cells, axis=0)) == len(cells) <= count**2
+
+
+@pytest.mark.parametrize("n", [6, 60], ids=["low rank", "full"])
+def test_whitened_cosines_are_those_of_the_inverse_scatter(rng, n):
+    vectors, probes, classes = rng.random((n, 20)), rng.random((4, 20)), np.arange(n) % 3
+    centre, whitener = fit_whitener(vectors, classes)
+    units = (vectors - centre) / np.linalg.norm(vectors - centre, axis=1, keepdims=True)
+    means = np.array([units[classes == label].mean(axis=0) for label in classes])
+    scatter = (units - means).T @ (units - means) + 0.02 * (means.T @ means + np.eye(20))
+    inner = (probes - centre) @ np.linalg.solve(scatter, (probes - centre).T)
+    found = whiten(probes, centre, whitener)
+    assert len(whitener) == min(n, 20)
+    np.testing.assert_allclose(found @ found.T, inner / np.sqrt(np.outer(*[inner.diagonal()] * 2)))
+
+
+def test_codes_are_ridge_regressions_and_shares_their_class_residuals(rng):
+    atoms, probe = rng.random((6, 15)) * rng.uniform(1, 99, (6, 1)), rng.random(15)
+    probe /= np.linalg.norm(probe)
+    shares, codes = class_shares(atoms @ np.vstack([atoms, probe]).T, 2, 0.7)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    oracle = Ridge(0.7, fit_intercept=False).fit(atoms.T, probe).coef_
+    np.testing.assert_allclose(codes.ravel(), oracle)
+    np.testing.assert_allclose(atoms @ (probe - codes.ravel() @ atoms), 0.7 * codes.ravel())
+    residuals = [probe - oracle[run] @ atoms[run] for run in (slice(3), slice(3, 6))]
+    np.testing.assert_allclose(shares, 1 - np.square(residuals).sum(axis=1))
+
+
+@pytest.mark.parametrize("fill", ["black", "white", "noise"])
+@pytest.mark.parametrize("place", [np.s_[:, 16:30, :], np.s_[:, 28:, :23]], ids=["eyes", "cheek"])
+def test_an_occlusion_is_survived_and_shown(model, halves, rng, fill, place):
+    probes = halves[1]
+    covered = np.zeros(probes.X.shape, bool)
+    covered[place] = True
+    images = np.where(
+        covered, {"black": 0, "white": 1, "noise": rng.random(covered.shape)}[fill], probes.X
+    )
+    assert model.score(images, probes.y) >= 0.9
+    shown = np.mean([item.discounted for item in model.explain(images[::4])], axis=0)
+    share = facerec.kernels.resize(covered[:1].astype(float), *shown.shape)[0]
+    assert shown[share > 0.9].mean() > 2 * shown[share < 0.1].mean()
+
+
+def test_a_training_photo_explains_itself(halves, rng):
+    gallery = halves[0].take(rng.permutation(15))
+    explanations = RegionSRC().fit(gallery.X, gallery.y).explain(gallery.X)
+    assert [item.rows[0] for item in explanations] == list(range(15))
+    assert all((np.diff(item.weights) <= 0).all() for item in explanations)
+
+
+def test_a_probe_scores_the_same_alone_as_in_a_batch(model, halves):
+    alone = np.vstack([model.class_scores(image[None]) for image in halves[1].X[:10]])
+    np.testing.assert_allclose(alone, model.class_scores(halves[1].X[:10]), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        "descriptor=lbp()",
+        "descriptor=tan_triggs()",
+        "descriptor=tan_triggs + lbp",
+        "metric=lmnn(), mirror=False",
+    ],
+)
+def test_other_descriptors_and_metrics(halves, parameters):
+    gallery, probes = (half.take(slice(25)) for half in halves)
+    chain = facerec.build(f"region_src({parameters})").fit(gallery.X, gallery.y)
+    assert chain.score(probes.X, probes.y) >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ("descriptor=unit()", "no place on the face"),
+        ("metric=nn()", "metric must be a feature extractor"),
+        ("alpha=0", "alpha"),
+        ("mirror='twice'", "mirror"),
+    ],
+)
+def test_bad_parameters_are_named(halves, parameters, cause):
+    with pytest.raises(facerec.UsageError, match=cause):
+        facerec.build(f"region_src({parameters})").fit(halves[0].X, halves[0].y)
