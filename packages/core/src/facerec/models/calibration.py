@@ -25,6 +25,7 @@ _TINY_GALLERY = 4
 _PRIOR_PEOPLE = 5
 _OVER_BACKGROUND = 1.6
 _LEAST_SPREAD = 0.035
+_LEAST_PRIOR = 0.045  # Three people may all be unalike, and hide how close a stranger can come.
 _VECTOR_SPREAD = 0.26
 _CAUTION = 1.1  # Naming a stranger is the worse error.
 _DEGREES_OF_FREEDOM = 10
@@ -102,7 +103,7 @@ class Calibration(BaseEstimator):
         self._set_scale(strangers, perfect)
         median, high = np.quantile(self._closeness(strangers), [0.5, 0.95])
         seen = people * ((high - median) / ndtri(0.95)) ** 2
-        prior = _PRIOR_PEOPLE * self._prior_spread(outsiders) ** 2
+        prior = _PRIOR_PEOPLE * max(self._prior_spread(outsiders), _LEAST_PRIOR) ** 2
         self.location_ = float(median)
         self.spread_ = _CAUTION * float(np.sqrt((seen + prior) / (people - 1 + _PRIOR_PEOPLE)))
 
