@@ -97,5 +97,5 @@ def times(lab: Lab) -> Iterator[Table]:
         rows += [published("Table XI")[setting], Row(setting, MEASURED, cells)]
     note = "One fit with its penalties given, PCA included. The paper's are from another machine."
     yield Table(
-        "Table XI", "training time", list(chains), rows, "Data (images)", "Seconds", note, digits=3
+        "Table XI", "training time", list(chains), rows, "Data (images)", "Seconds", note, digits=4
     )

@@ -86,7 +86,7 @@ def _quick(tables: Tables) -> Verdict:
 
 
 def _standard_feret(_: Tables) -> Verdict:
-    raise SkippedError("no experiment here reads deep features of FERET's Fa, Fb, Fc and Dup sets")
+    raise SkippedError("It needs deep features of FERET's Fa, Fb, Fc and Dup sets.")
 
 
 _ALL = tuple(study.table for study in STUDIES)
