@@ -46,8 +46,17 @@ def command() -> None:
         model = Path(folder) / "demo.facerec"
         facerec.Recognizer.train(gallery, methods[-1]).save(model)
         recognizer = facerec.Recognizer.load(model)
-    for who, own in ("A new photo of", rows[0]), ("A stranger,", rows[-1]):
-        (match,) = recognizer.identify(faces.X[own[-1]])
-        console.say(f"  {who} {faces.y[own[-1]]}: {describe(match)}")
+    known = faces.take(np.concatenate([own[5:] for own in rows[:_ENROLLED]]))
+    strangers = faces.take([own[0] for own in rows[_ENROLLED:]])
+    answers, refusals = recognizer.identify(known.X), recognizer.identify(strangers.X)
+    for first in range(0, 15, 5):
+        console.say(f"  A new photo of {known.y[first]}: {describe(answers[first])}")
+    console.say(f"  A stranger, {strangers.y[-1]}: {describe(refusals[-1])}")
+    right = sum(match.label == person for match, person in zip(answers, known.y, strict=True))
+    refused = sum(match.label is None for match in refusals)
+    console.say(
+        f"In all, it named {right} of {len(known)} new photos rightly, "
+        f"and refused {refused} of {len(strangers)} strangers."
+    )
     console.say()
     console.say("Now with your own: facerec train faces/ -o team.facerec")
