@@ -71,18 +71,16 @@ def neighbours(task):
     yield row
 
 
-def pca_forms(count):
-    return {
-        solver: TheirPCA(count, svd_solver=solver, random_state=0)
-        for solver in ("randomized", "full")
-    }
+def pca_forms(X, count):
+    solvers = ["randomized"] + ["covariance_eigh"] * (X.shape[1] <= 2000)
+    return {solver: TheirPCA(count, svd_solver=solver, random_state=0) for solver in solvers}
 
 
 def discriminants(task):
     X, y, count = task.gallery, task.labels, min(200, len(task.labels) // 2)
     peers = {
         name: make_pipeline(pca, LinearDiscriminantAnalysis())
-        for name, pca in pca_forms(count).items()
+        for name, pca in pca_forms(X, count).items()
     }
     _, theirs, peer = fastest({name: lambda p=p: p.fit(X, y) for name, p in peers.items()})
     their_accuracy = neighbour_accuracy(task, peer.transform)
@@ -101,9 +99,7 @@ def discriminants(task):
 def pca(task):
     X, count = task.gallery, min(200, len(task.labels) // 2)
     ours, model = timed(lambda: PCA(count).fit(X))
-    forms = pca_forms(count)
-    if X.shape[1] <= 2000:
-        forms["covariance_eigh"] = TheirPCA(count, svd_solver="covariance_eigh")
+    forms = pca_forms(X, count)
     name, theirs, peer = fastest({name: lambda p=p: p.fit(X) for name, p in forms.items()})
     kept = [100 * m.transform(X).var(axis=0).sum() / X.var(axis=0).sum() for m in (model, peer)]
     quality = f"{kept[0]:.2f}% / {kept[1]:.2f}% of variance"
@@ -127,7 +123,7 @@ def lpp(task):
 def ridge(task):
     X, targets = task.gallery, np.eye(task.labels.max() + 1, dtype=np.float32)[task.labels]
     ours, model = timed(lambda: RR(0.05).fit(X, task.labels))
-    theirs, peer = timed(lambda: Ridge(0.05).fit(X, targets))
+    _, theirs, peer = fastest({"Ridge": lambda: Ridge(0.05).fit(X, targets)})
     same = np.allclose(model.components_, peer.coef_, atol=0.01 * np.abs(peer.coef_).max())
     yield Row(
         "`RR.fit`", "scikit-learn Ridge", 2, ours, theirs, "equal" if same else "differ", same
@@ -136,7 +132,9 @@ def ridge(task):
 
 def rfs(task):
     """skfeature returns only a ranking, so its objective is read from what it prints."""
-    samples, labels = (part[:400] for part in task.thumbnails)
+    samples, labels = (part[:260] for part in task.thumbnails)
+    # It codes labels as +1 and -1, which is another problem than the paper's and ours.
+    their_rfs.construct_label_matrix_pan = lambda y: np.eye(y.max() + 1)[y]
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         theirs, _ = timed(lambda: their_rfs.rfs(samples, labels, gamma=0.1, verbose=True), 1)
     their_objective = float(printed.getvalue().split()[-1])

@@ -14,7 +14,7 @@ from facerec import kernels
 from facerec_baselines import SRC
 from facerec_jslr import JSLR
 from facerec_subset_src import LMNN, SubsetSRC
-from timing import Row, compare_accuracies, compare_objectives, fastest, timed
+from timing import Row, compare_accuracies, compare_objectives, timed
 
 
 class Spams:
@@ -30,11 +30,12 @@ class Spams:
 
     def encode(self, rows=slice(None)):
         probes = self.probes[rows]
-        products = (probes @ self.atoms.T).T
+        # Our product leaves no BLAS threads spinning beside those of SPAMS.
+        products = kernels.product(probes, self.atoms.T).T
+        threads = min(len(probes), kernels.thread_count())
         # SPAMS halves the squared error, and so the penalty.
-        return spams.lasso(
-            probes.T, Q=self.gram, q=products, lambda1=self.alpha / 2, L=self.longest
-        ).T
+        settings = {"lambda1": self.alpha / 2, "L": self.longest, "numThreads": threads}
+        return spams.lasso(probes.T, Q=self.gram, q=products, **settings).T
 
     def classify(self, codes):
         """The least class residual. This is not timed, which favours the peer."""
@@ -46,20 +47,24 @@ class Spams:
 
 
 def best_spams(task, alpha):
-    peers = {np.dtype(dtype).name: Spams(task, alpha, dtype) for dtype in (np.float32, np.float64)}
-    name, time, codes = fastest({name: peer.encode for name, peer in peers.items()}, 2)
-    return peers[name], time, codes
+    """The quicker of single and double precision: the peer, its time and its codes."""
+    peers = [Spams(task, alpha, dtype) for dtype in (np.float32, np.float64)]
+    return min(((peer, *timed(peer.encode, 2)) for peer in peers), key=lambda run: run[1])
 
 
 def subset_src(task):
-    """SPAMS gets the largest, so quickest, penalty that comes within a point of our accuracy."""
+    """SPAMS gets the largest, so quickest, penalty that comes within a point of our accuracy.
+
+    Under 0.01 it slows sharply, so it stays there even if that leaves it further behind.
+    """
     model = SubsetSRC(30).fit(task.gallery, task.labels)
     ours, predictions = timed(lambda: model.predict(task.probes), 10)
     accuracy = task.accuracy(predictions)
-    for alpha in (0.05, 0.03, 0.02, 0.01, 0.005):
-        peer, theirs, codes = best_spams(task, alpha)
-        if (their_accuracy := task.accuracy(peer.classify(codes))) >= accuracy - 1:
+    for alpha in (0.05, 0.03, 0.02, 0.01):
+        peer = Spams(task, alpha, np.float32)
+        if (their_accuracy := task.accuracy(peer.classify(peer.encode()))) >= accuracy - 1:
             break
+    peer, theirs, _ = best_spams(task, alpha)
     quality, good = compare_accuracies(accuracy, their_accuracy)
     name, count = f"SPAMS, alpha {alpha}", len(task.probes)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from timing import timed
+from timing import fastest
 
 HOME = Path(__file__).parents[1] / ".venv-legacy"
 LIBRARIES = ["scikit-learn==1.5.2", "scipy==1.10.1", "numpy<2", "six"]
@@ -53,5 +53,5 @@ if __name__ == "__main__":
     with np.load(sys.argv[2]) as given:
         arguments = given["samples"], given["labels"]
     fit = {"pylmnn": pylmnn, "lpproj": lpproj}[sys.argv[1]]
-    time, projection = timed(lambda: fit(*arguments), 3)
+    _, time, projection = fastest({"": lambda: fit(*arguments)}, 1)
     np.savez(sys.argv[2], time=time, projection=projection)

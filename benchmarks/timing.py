@@ -4,8 +4,10 @@ import itertools
 import time
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 PAUSE = 0.15  # lets the other side's idle threads stop spinning
-PATIENCE = 4.0
+PATIENCE = 3.0
 
 
 def timed(call, repeats=5):
@@ -21,11 +23,17 @@ def timed(call, repeats=5):
     return min(times), result
 
 
-def fastest(calls, repeats=5):
-    """(name, time, result) of the quickest of several forms of a peer."""
-    return min(
-        ((name, *timed(call, repeats)) for name, call in calls.items()), key=lambda run: run[1]
-    )
+def fastest(calls, repeats=3):
+    """(name, time, result) of the quickest of several forms of a peer.
+
+    Each also runs on one thread, which wins where its libraries' thread pools fight.
+    """
+    runs = []
+    for (name, call), threads in itertools.product(calls.items(), (None, 1)):
+        if threads is None or runs[-1][1] < PATIENCE:
+            with threadpool_limits(threads):
+                runs.append((name, *timed(call, repeats)))
+    return min(runs, key=lambda run: run[1])
 
 
 @dataclass
