@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def model(photos, tmp_path):
 def test_names_friends_and_not_strangers(photos, model):
     lines = answers(model, photos / "new")
     assert set(lines[0]) == {"path", "label", "score", "candidates", "box"}
-    right = [line["label"] == line["path"].split(os.sep)[-2] for line in lines[:15]]
+    right = [line["label"] == Path(line["path"]).parent.name for line in lines[:15]]
     assert sum(right) >= 10
     assert [line["label"] is not None for line in lines[:15]] == right
     assert [line["label"] for line in lines[15:]] == [None] * 10

@@ -44,7 +44,7 @@ class Forgetful(Holder):
 
 @hookimpl
 def facerec_classifiers():
-    return [Record(c.__name__.lower(), "", "guest:" + c.__name__) for c in (Forest, Holder, Forgetful)]
+    return [Record(name.lower(), "", "guest:" + name) for name in ("Forest", "Holder", "Forgetful")]
 """
 
 

@@ -104,7 +104,7 @@ class Coder(Classifier):
         blocks = map_blocks(
             lambda rows: self.score_codes(*self.code(probes[rows])), len(probes), at_once, 8
         )
-        return np.concatenate(blocks)
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def encode(self, X: ArrayLike) -> Array:
         """The codes, (probes, gallery), with the gallery in the order that ``fit`` was given."""

@@ -8,16 +8,15 @@ import numpy as np
 from facerec.errors import DataError, UsageError, suggest
 from facerec.kernels import Array
 
-FLOATS = [np.float64, np.float32]
+FLOATS = [np.dtype(np.float64), np.dtype(np.float32)]
 
 
 def require_finite(samples: Array) -> None:
     """Refuse NaN and infinity, and say where the first one is."""
     # A finite sum of squares proves it in one pass through BLAS, with no temporary array.
     flat = samples.ravel(order="K")
-    with np.errstate(all="ignore"):
-        if math.isfinite(flat @ flat):
-            return
+    if math.isfinite(np.vdot(flat, flat)):
+        return
     bad = ~np.isfinite(samples)
     if bad.any():
         sample, feature = divmod(int(bad.argmax()), samples[0].size)

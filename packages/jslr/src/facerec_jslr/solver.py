@@ -18,7 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from facerec.kernels import Array, gram, kernel, product, serial_blas, squared_norms
+from facerec.kernels import Array, gram, kernel, product, serial_blas, squared_norms, unit_rows
 from facerec.linalg import positive_eigen
 from facerec_jslr.problem import Problem
 
@@ -119,36 +119,39 @@ def _newton(design: Array, current: _Iterate, bound: float) -> Array:
         ((current.weights > 0) | (current.lengths > bound)) & (current.lengths > 0)
     )
     lengths = current.lengths[free]
-    inverse = scipy.linalg.lapack.dtrtri(current.factor, lower=True)[0]
-    whitened = product(design[free], inverse.T)
-    scales = np.sqrt(squared_norms(whitened))
-    # A direction need not be exact, and at unit length it fits single precision.
-    whitened = (whitened / scales[:, None]).astype(np.float32)
+    # A direction need not be exact, and rows of unit length fit single precision.
+    rows = design[free]
+    scales = np.sqrt(squared_norms(rows))
+    inverse = scipy.linalg.lapack.strtri(current.factor, lower=True)[0]
+    whitened = product(unit_rows(rows).astype(np.float32), inverse.T)
+    scales *= np.sqrt(squared_norms(whitened))
+    whitened = unit_rows(whitened)
     directions = (current.correlation[free] / lengths[:, None]).astype(np.float32)
     wanted = lengths * (lengths / bound - 1) / scales
     values = current.weights[free] * lengths * scales
-    moved = np.zeros((whitened.shape[1], directions.shape[1]), np.float32)
-    count = 1 if len(free) <= 3 * _BLOCK else -(-len(free) // _BLOCK)
-    blocks = [slice(start, None, count) for start in range(count)]
-    jacobians = [
-        gram(whitened[block]) * (directions[block] @ directions[block].T) for block in blocks
-    ]
-    for _ in range(1 if count == 1 else 8):
-        for block, jacobian in zip(blocks, jacobians, strict=True):
-            rest = wanted[block]
-            if count > 1:
-                rest = rest - np.vecdot(product(whitened[block], moved), directions[block])
-            step = _relax(
-                jacobian, rest.astype(np.float32), values[block].copy(), _SWEEPS // min(count, 5)
-            )
-            values[block] += step
-            if count > 1:
-                moved += product(
-                    whitened[block].T, directions[block] * step.astype(np.float32)[:, None]
-                )
     weights = np.zeros(len(design))
-    weights[free] = values / (lengths * scales)
+    weights[free] = _step(whitened, directions, wanted.astype(np.float32), values) / (
+        lengths * scales
+    )
     return weights
+
+
+def _step(left: Array, right: Array, wanted: Array, values: Array) -> Array:
+    """``values + step``, not negative, where ``((U U^T) * (V V^T)) step`` is about ``wanted``."""
+    if len(values) <= 3 * _BLOCK:
+        return np.add(values, _relax(gram(left) * (right @ right.T), wanted, values, _SWEEPS))
+    # Only the diagonal blocks are formed. The rest act through ``U^T diag(step) V``.
+    count = -(-len(values) // _BLOCK)
+    blocks = [slice(start, None, count) for start in range(count)]
+    jacobians = [gram(left[block]) * (right[block] @ right[block].T) for block in blocks]
+    moved = np.zeros((left.shape[1], right.shape[1]), np.float32)
+    for _ in range(8):
+        for block, jacobian in zip(blocks, jacobians, strict=True):
+            rest = wanted[block] - np.vecdot(product(left[block], moved), right[block])
+            step = _relax(jacobian, rest, values[block].copy(), _SWEEPS // 5)
+            values[block] += step
+            moved += product(left[block].T, right[block] * step.astype(np.float32)[:, None])
+    return values
 
 
 @kernel

@@ -13,6 +13,7 @@ from facerec.kernels import Array, map_blocks, serial_blas
 from facerec.linalg import canonical_order, class_means
 from facerec.steps.gabor import Gabor
 from facerec.validation import require_count, require_number
+from facerec_subset_src.region_products import region_products
 from facerec_subset_src.regions import (
     class_shares,
     face_likeness,
@@ -249,7 +250,9 @@ class RegionSRC(Classifier):
         candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self.candidates]
         subsets = self._nearest_photos(probes, candidates)
         explained, codes = class_shares(
-            self._products(probes, candidates, subsets), candidates.shape[1], self.alpha
+            region_products(probes, self.means_, self.atoms_, candidates, subsets),
+            candidates.shape[1],
+            self.alpha,
         )
         coded = np.sqrt(np.maximum(np.einsum("nrk,nr->nk", explained, shares), 0))
         coded += np.take_along_axis(learned, candidates, axis=1)
@@ -300,18 +303,3 @@ class RegionSRC(Classifier):
             nearest = np.argsort(-(flat[probe] @ photos.T), axis=1, kind="stable")[:, : self.photos]
             subsets[probe, place, : nearest.shape[1]] = start + nearest
         return subsets
-
-    def _products(self, probes: Array, candidates: Array, subsets: Array) -> Array:
-        """Each region's inner products of the subset's atoms with themselves and with the probe."""
-        (n, count, width), groups = probes.shape, (candidates.shape[1], self.photos + 1)
-        size = groups[0] * groups[1]
-        products = np.empty((n, count, size, size + 1), np.float32)
-        stack = np.empty((size + 1, count, width), np.float32)
-        atoms, by_region = stack[:-1].reshape(*groups, count, width), stack.transpose(1, 0, 2)
-        for i in range(n):
-            atoms[:, 0] = self.means_[:, candidates[i]].transpose(1, 0, 2)
-            atoms[:, 1:] = self.atoms_[subsets[i]]
-            atoms[:, 1:][subsets[i] < 0] = 0
-            stack[-1] = probes[i]
-            np.matmul(by_region[:, :-1], by_region.mT, out=products[i])
-        return products

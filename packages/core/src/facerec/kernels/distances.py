@@ -60,7 +60,7 @@ def nearest_neighbors(
     if gallery_norms.shape != (len(gallery),):
         raise ValueError("gallery_norms must have an entry for each gallery row.")
     distances, indices = _search(queries, gallery, gallery_norms, k, np.empty(0, np.intp))
-    if indices.min(initial=0) < 0:
+    if indices.size and indices.flat[indices.argmin()] < 0:
         raise ValueError("The queries or the gallery hold NaN or infinity.")
     return distances, indices
 
@@ -128,8 +128,12 @@ def _search(
     queries: Array, gallery: Array, norms: Array, k: int, classes: Array
 ) -> tuple[Array, Array]:
     """With ``classes``, the queries are the gallery, and each looks only at its classmates."""
-    distances = np.full((len(queries), k), np.inf, queries.dtype)
-    indices = np.full((len(queries), k), -1, np.intp)
+    distances, indices = (
+        np.empty((len(queries), k), queries.dtype),
+        np.empty((len(queries), k), np.intp),
+    )
+    distances.fill(np.inf)
+    indices.fill(-1)
     norms = np.ascontiguousarray(norms, queries.dtype)
 
     def search(rows: slice) -> None:

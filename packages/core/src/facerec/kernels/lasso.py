@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from facerec.kernels.arrays import float_matrices
 from facerec.kernels.runtime import Array, kernel, map_blocks
 
+_NOISE = {4: 2.0**-20, 8: 2.0**-49}  # eight units of rounding, by the bytes of a float
 _CANDIDATES = 48
 _MAX_ROUNDS = 2000
 _MAX_STEPS = 2000  # in a round
@@ -37,7 +38,7 @@ def lasso(gram: ArrayLike, correlations: ArrayLike, alpha: float, positive: bool
         raise ValueError(f"alpha must be at least 0, not {alpha}.")
     shared, grams = grams.ndim == 2, flat.reshape(-1, atoms, atoms)
     codes = np.zeros_like(targets)
-    noise = 8 * float(np.finfo(targets.dtype).eps)
+    noise = _NOISE[targets.itemsize]
 
     def solve(rows: slice) -> int:
         own = grams if shared else grams[rows]

@@ -9,8 +9,8 @@ _WORTH_A_THREAD = 2**22  # multiplications
 
 def product(left: Array, right: Array, centre: Array | None = None) -> Array:
     """``(left - centre) @ right``, without a centred copy of all of ``left``."""
-    if centre is not None and len(left) <= 8:
-        left, centre = left - centre, None
+    if len(left) <= 8:
+        return np.asarray((left if centre is None else left - centre) @ right)
     result = np.empty((len(left), right.shape[1]), np.result_type(left, right))
     worth_a_thread = max(_WORTH_A_THREAD // max(right.size, 1), 8)
     map_blocks(

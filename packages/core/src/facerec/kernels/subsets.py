@@ -19,7 +19,7 @@ def subset_products(probes: ArrayLike, gallery: ArrayLike, subsets: ArrayLike) -
         raise ValueError("subsets must have a row for each probe.")
     products = np.zeros(rows.shape, queries.dtype)
     # Fetching rows costs more than multiplying them, so probes that share rows go together.
-    order = np.argsort(rows[:, 0])
+    order = rows[:, 0].argsort()
     map_blocks(lambda s: _products(queries, atoms, rows, order[s], products), len(rows), 256, 16)
     return products
 
