@@ -4,7 +4,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 
-def draw(rows, path):
+def draw(rows, first_set, path):
     """A bar for each job's first data set, and a dot for each of the others."""
     jobs = {}
     for row in rows:
@@ -15,18 +15,21 @@ def draw(rows, path):
     for place, (first, *others) in enumerate(ordered):
         axes.barh(place, first.ratio - 1, left=1, height=0.62, color="#7fb2dc")
         axes.plot([row.ratio for row in others], [place] * len(others), "o", ms=4, color="#1b3a57")
-        right = max(1, first.ratio, *(row.ratio for row in others))
-        axes.text(right * 1.08, place, f"{first.ratio:.1f}x", va="center", size=9)
-    names = [f"{runs[0].job.replace('`', '')} vs {runs[0].peer.split(',')[0]}" for runs in ordered]
+    names = [
+        f"{runs[0].job.replace('`', '')} vs {runs[0].peer.split(',')[0]}: {runs[0].ratio:.1f}x"
+        for runs in ordered
+    ]
     axes.set_yticks(range(len(ordered)), names, size=9)
     axes.set_xscale("log")
-    top = 2 * max(row.ratio for row in rows)
+    top = 1.2 * max(row.ratio for row in rows)
     ticks = [tick for tick in (1, 2, 5, 10, 20, 50, 100, 200, 500) if tick < top]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.set(
         xlim=(min(0.9, *(0.9 * row.ratio for row in rows)), top), ylim=(-0.6, len(ordered) - 0.4)
     )
-    axes.set_xlabel(f"Times as fast as the peer (bars: {rows[0].data}; dots: other data)", size=9)
+    axes.set_xlabel(
+        f"Times as fast as the peer (bars and figures: {first_set}; dots: other data)", size=9
+    )
     axes.axvline(1, color="#444444", lw=0.8)
     axes.minorticks_off()
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -120,9 +120,11 @@ def lmnn(task):
         PCA(150, random_state=0).fit_transform(task.gallery).astype(float),
         task.labels,
     )
-    # The margin is 1, so PyLMNN's start, the identity, suits one scale best. It gets the best.
-    runs = [(*legacy.run("pylmnn", samples * scale, labels), scale) for scale in (1, 10)]
-    their_loss, theirs = min((triplet_loss(L * s, samples, labels), time) for time, L, s in runs)
+    # The margin is 1, so PyLMNN's start, the identity, suits some scales better than others.
+    # It gets the lower loss and the shorter time of two.
+    runs = {scale: legacy.run("pylmnn", samples * scale, labels) for scale in (1, 10)}
+    their_loss = min(triplet_loss(L * scale, samples, labels) for scale, (_, L) in runs.items())
+    theirs = min(time for time, _ in runs.values())
     make = partial(LMNN, 3, None, shrinkage=0.0)
     history = np.array(make(max_iter=100, tol=0).fit(samples, labels).loss_history_)
     steps = int(np.argmax(history < their_loss * (1 - 1e-4))) or len(history)

@@ -16,13 +16,13 @@ from tasks import SOURCES, load_task
 from timing import print_table, seconds
 
 JOBS = [
+    jobs_libraries.neighbours,  # before SPAMS, which changes the thread count of OpenMP
     jobs_papers.subset_src,
     jobs_papers.src,
     jobs_papers.lmnn,
     jobs_papers.jslr_pixels,
     jobs_libraries.discriminants,
     jobs_libraries.auto,
-    jobs_libraries.neighbours,
     jobs_libraries.pca,
     jobs_libraries.lpp,
     jobs_libraries.ridge,
@@ -83,7 +83,7 @@ def main():
     if arguments.chart:
         import chart
 
-        chart.draw(rows, arguments.chart)
+        chart.draw(rows, names[0], arguments.chart)
     if "scale" in arguments.only:
         import scale
 

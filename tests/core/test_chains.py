@@ -113,3 +113,12 @@ def test_folds_keep_every_class_and_hold_no_row_out_twice(sizes):
     for fold in folds:
         assert len(set(classes[fold.fitting])) == len(sizes)
         assert not set(fold.fitting) & set(fold.held_out)
+
+
+@pytest.mark.parametrize(
+    "text", ["src", "subset_src(subset_size=5000)", "jslr(n_components=10000000)"]
+)
+def test_a_job_that_cannot_fit_is_refused_with_the_reason(blobs, monkeypatch, text):
+    monkeypatch.setattr("facerec.memory.available", lambda: 10**8)
+    with pytest.raises(facerec.DataError, match=r"needs .* GB of memory and 0\.1 GB are free"):
+        build(text).fit(*blobs(5000))

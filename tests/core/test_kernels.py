@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from facerec import kernels
 
@@ -25,7 +25,7 @@ def test_distances_and_neighbours_agree_with_scipy(dtype, seed, m, n, offset):
     queries[0] = gallery[0] = offset
     expected = cdist(queries, gallery, "sqeuclidean")
     assert_allclose(kernels.pairwise_distances(queries, gallery), expected, atol=1e-4)
-    k = int(rng.integers(1, min(n, 40) + 1))
+    k = int(rng.integers(1, min(n, 130) + 1))
     distances, indices = kernels.nearest_neighbors(queries, gallery, k)
     assert distances.dtype == dtype
     assert_allclose(distances, np.sort(expected)[:, :k], atol=1e-4)
@@ -155,3 +155,13 @@ def test_threads_never_multiply():
 def test_an_error_in_a_block_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         kernels.map_blocks(lambda rows: 1 // (rows.start - 5), 8, 1)
+
+
+def test_one_librarys_lone_thread_does_not_slow_the_rest():
+    usual, libraries = kernels.thread_count(), ThreadpoolController().select(user_api="blas")
+    numpys = [blas.filepath for blas in libraries.lib_controllers if "numpy" in blas.filepath]
+    others = [blas.filepath for blas in libraries.lib_controllers if blas.filepath not in numpys]
+    if not numpys or not others:
+        pytest.skip("NumPy has no BLAS of its own here")
+    with libraries.select(filepath=others).limit(limits=1):
+        assert kernels.thread_count() == usual

@@ -70,8 +70,10 @@ def principal_components(samples: Array, k: int | None = None) -> Principal:
         mean, centred = centre(samples)
         # What is left of equal samples after centring is rounding error, not variance.
         noise = n * float(mean @ mean) * (16 * float(np.finfo(samples.dtype).eps)) ** 2
-        matrix, few = _smaller_gram(centred), min(n, d) > max(_SMALL, 3.5 * k)
-        energies, vectors = _spectrum(matrix, k if few else None, noise)
+        matrix, few = _smaller_gram(centred), min(n, d) > max(_SMALL, 3 * k)
+        energies, vectors = _spectrum(
+            matrix, _sketch(centred, 7 * k // 5 + 10) if few else None, noise
+        )
         energies, vectors = energies[:k], np.ascontiguousarray(vectors[:, :k])
         if not len(energies):
             nothing = np.zeros((n, 1), samples.dtype)
@@ -101,18 +103,29 @@ def _smaller_gram(centred: Array) -> Array:
     return gram(centred if len(centred) < centred.shape[1] else centred.T)
 
 
+def _sketch(centred: Array, size: int) -> Array:
+    """A start for subspace iteration on the smaller Gram matrix, which follows shuffled rows."""
+    (n, d), rng = centred.shape, np.random.default_rng(0)
+    if n >= d:
+        return rng.standard_normal((d, size), centred.dtype)
+    # Folding the columns together with random weights is a random projection, in one pass.
+    weights, sketch = rng.standard_normal(d, centred.dtype), np.zeros((n, size), centred.dtype)
+    for first in range(0, d, size):
+        columns = slice(first, first + size)
+        sketch[:, : d - first] += centred[:, columns] * weights[columns]
+    return sketch
+
+
 @shared
-def _spectrum(matrix: Array, k: int | None, noise: float) -> tuple[Array, Array]:
-    """Eigenvalues and eigenvectors: all, or the first ``k`` by subspace iteration."""
-    if k is None:
+def _spectrum(matrix: Array, start: Array | None, noise: float) -> tuple[Array, Array]:
+    """Eigenvalues and eigenvectors: all, or leading ones by subspace iteration from ``start``."""
+    if start is None:
         return positive_eigen(matrix, noise=noise)
-    start = np.random.default_rng(0).standard_normal((len(matrix), 7 * k // 5 + 10), matrix.dtype)
-    # Dealing out the start by the diagonal makes it follow the samples when they are shuffled.
-    basis = product(matrix, start[matrix.diagonal().argsort().argsort()])
+    basis = product(matrix, scipy.linalg.lu(start, permute_l=True, check_finite=False)[0])
     for _ in range(2):
         basis = product(matrix, scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
     basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
-    values, rotation = positive_eigen(product(basis.T, product(matrix, basis)), k, noise)
+    values, rotation = positive_eigen(product(basis.T, product(matrix, basis)), noise=noise)
     return values, product(basis, rotation)
 
 

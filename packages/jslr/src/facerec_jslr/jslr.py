@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from facerec import DataError, Projection, UsageError
+from facerec import DataError, Projection, UsageError, memory
 from facerec.kernels import (
     GRAPH_KINDS,
     Array,
@@ -107,6 +107,8 @@ class JSLR(Projection):
         self._check_parameters()
         samples, classes = self.check_training(X, y, min_classes=2)
         n_classes = len(self.classes_)
+        size = (self.n_components or 0) * sum(samples.shape) * samples.itemsize
+        memory.require(size, f"n_components={self.n_components}")
         front = pca_front(samples, self.pca, max(n_classes, self.n_components or 0))
         self.mean_, samples = front.mean, front.scores
         targets = classes

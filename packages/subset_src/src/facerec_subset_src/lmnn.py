@@ -96,7 +96,8 @@ class LMNN(Projection):
         if d > min(kept, n):
             principal = principal_components(points, kept)
         points = principal.scores if principal else points - self.mean_
-        targets = mutual_neighbors(points, self.n_neighbors, classes)[1]
+        most = min(self.n_neighbors, int(np.bincount(classes).max()))
+        targets = mutual_neighbors(points, most, classes)[1]
         whitening = _whitening(points, classes, targets, self.shrinkage)
         whitened = product(points, whitening.T.astype(points.dtype)).astype(np.float32)
         transformation = self._minimise(whitened, classes, targets, min(k, len(whitening)))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from facerec import UsageError
+from facerec import UsageError, memory
 from facerec.coding import Coder, Coding
 from facerec.kernels import (
     Array,
@@ -86,12 +86,14 @@ class SubsetSRC(Coder):
         gallery, classes = self.fit_gallery(X, y, whole=False)
         self.alpha_ = self.penalty(self.alpha, 0.0005)
         self.subset_size_ = min(self.subset_size, len(gallery))
+        degree = self.subset_size_ if self.degree == "auto" else min(self.degree, len(gallery))
+        size = 36 * (len(gallery) * degree + self.subset_size_**2)
+        memory.require(size, "The graph with its subsets", "Lower subset_size or degree.")
         self.metric_ = None if metric is None else _learn(metric, gallery, classes)
 
         self.centre_, self.points_ = centre(self._embed(gallery))
         self.norms_ = squared_norms(self.points_)
         if self.selection == "march":
-            degree = self.subset_size_ if self.degree == "auto" else min(self.degree, len(gallery))
             self.edge_lengths_, self.edge_ends_ = mutual_neighbors(self.points_, degree)
         return self
 

@@ -229,10 +229,10 @@ def _offer(
 ) -> None:
     """Offer a tile to the heaps. The key is ``|g|^2 - 2 q.g``."""
     width, k = products.shape[1], keys.shape[1]
-    lanes = np.empty(_STRIDE, keys.dtype)
+    lanes = np.empty(_STRIDE * (1 + k // 40), keys.dtype)
     for i in range(len(products)):
         worst, row = keys[i, 0], first_row + i
-        if first_column == 0 and 4 < k <= 3 * _STRIDE // 4 and not len(classes):
+        if first_column == 0 and 4 < k < 120 and not len(classes):
             worst = _bound(products[i], norms, k, lanes)
         for start in range(0, width, _STRIDE):
             # Unsigned indices cannot wrap around, which lets the loop vectorise.

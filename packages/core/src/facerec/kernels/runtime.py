@@ -76,8 +76,11 @@ class _Threads:
     def count(self) -> int:
         if self.holders:
             return self.allowed
-        limits = [library.num_threads for library in self.blas.lib_controllers]
-        return int(min([numba.config.NUMBA_NUM_THREADS, *limits]))
+        # A user's limit reaches every BLAS. One that another library bundles may be at 1 anyway.
+        most = int(numba.config.NUMBA_NUM_THREADS)
+        return min(
+            most, max((blas.num_threads for blas in self.blas.lib_controllers), default=most)
+        )
 
 
 @cache
