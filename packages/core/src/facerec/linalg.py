@@ -109,7 +109,7 @@ def _sketch(centred: Array, size: int) -> Array:
     if n >= d:
         return rng.standard_normal((d, size), centred.dtype)
     # Folding the columns together with random weights is a random projection, in one pass.
-    weights = rng.standard_normal(d).astype(centred.dtype)
+    weights = np.asarray(rng.standard_normal(d), centred.dtype)
     sketch = np.zeros((n, size), centred.dtype)
     for first in range(0, d, size):
         columns = slice(first, first + size)
