@@ -61,7 +61,7 @@ def main():
     logging.getLogger("facerec").setLevel(logging.ERROR)
     print(machine(), end="\n\n")
     if not arguments.data:
-        print("No --data or FACEREC_DATA: running on the 400 shipped faces alone.\n")
+        print("No --data or FACEREC_DATA: running on the shipped faces alone.\n")
     names = arguments.sets if arguments.data else ["ORL"]
     jobs = [job for job in JOBS if job.__name__ in arguments.only]
     tasks = [load_task(name, arguments.data) for name in names] if jobs else []

@@ -1,5 +1,7 @@
 """The command group, and the one place where errors become messages and exit codes."""
 
+import atexit
+import gc
 import os
 import pkgutil
 from typing import Any
@@ -59,3 +61,7 @@ def main() -> None:
       facerec train faces/ -o team.facerec
       facerec identify team.facerec new.jpg
     """
+    # The libraries make a great many objects that live to the end. Searching those for cycles, during
+    # the imports and again at exit, is a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

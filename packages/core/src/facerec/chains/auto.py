@@ -16,7 +16,11 @@ _SUBCLASSES = 100
 
 
 def auto_chain(samples: Array, labels: Array) -> str:
-    """The chain for these training samples: (n, h, w) images or (n, d) vectors."""
+    """Images get region_src on Gabor magnitudes, with JSLR as its metric.
+
+    Vectors get centroid where class means suffice, as in deep features, and otherwise jslr, or
+    subset_src for a few classes. With one sample a class, no metric is learned.
+    """
     names, classes = np.unique(labels, return_inverse=True)
     # A metric is learned from how one person's photos differ.
     single = len(names) == classes.size
