@@ -61,7 +61,7 @@ def main() -> None:
       facerec train faces/ -o team.facerec
       facerec identify team.facerec new.jpg
     """
-    # The libraries make a great many objects that live to the end. Searching those for cycles, during
-    # the imports and again at exit, is a fifth of a short command's time.
+    # The libraries make many objects that live to the end. Searching those for cycles, during the
+    # imports and again at exit, is a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
