@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facerec.data.orl import load_orl
+from facerec.datasets.orl import load_orl
 from facerec_photos import landmarks
 from facerec_photos.landmarks import Array, mirror
 from facerec_photos.yunet import YuNet

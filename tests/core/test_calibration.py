@@ -3,8 +3,8 @@ import pytest
 
 import facerec
 from facerec.kernels import blur, resize
-from facerec.models.background import background
-from facerec.models.calibration import Calibration
+from facerec.recognition.background import background
+from facerec.recognition.calibration import Calibration
 
 
 def calibrated(text, X, y):

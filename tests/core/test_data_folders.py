@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facerec import DataError, Dataset, Framing, ModelError, UsageError, load_dataset
-from facerec.data import labels, parallel
-from facerec.data.orl import load_orl
+from facerec.datasets import labels
+from facerec.datasets.orl import load_orl
+from facerec.files import parallel
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from facerec import Framing, read_faces, read_image
-from facerec.data import images
+from facerec.files import images
 
 CROPS = Framing("crops", (56, 46))
 

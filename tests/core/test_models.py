@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from facerec import DataError, Dataset, ModelError, Recognizer, UsageError
-from facerec.models import storage
-from facerec.models.state import Packer, unpack
+from facerec.storage import container as storage
+from facerec.storage.state import Packer, unpack
 
 METHOD = "unit + pca(n_components=20)"
 PLUGIN = """

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facerec import Detection, Framing, UsageError, load_dataset, read_faces, registry
-from facerec.data.detection import align
+from facerec.faces.alignment import align
 from facerec_photos import Haar, YuNet, yunet
 
 PHOTOS = Framing("photos", (80, 64), detector="haar")

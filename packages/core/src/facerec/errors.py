@@ -1,7 +1,9 @@
 """The errors that facerec raises for causes that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+_NAMED = 5
 
 
 class FacerecError(Exception):
@@ -33,3 +35,14 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     if by_lower_case:
         return f"Choose from {', '.join(sorted(by_lower_case.values())[:40])}."
     return "There are none to choose from."
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 file" or "2,414 files"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more

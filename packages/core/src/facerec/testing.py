@@ -23,10 +23,10 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from facerec.base import Classifier
 from facerec.chains.building import build
-from facerec.data.orl import load_orl
+from facerec.datasets.orl import load_orl
 from facerec.errors import DataError
 from facerec.kernels import Array, pairwise_distances
-from facerec.models.state import Packer, unpack
+from facerec.storage.state import Packer, unpack
 
 # The checks of scikit-learn that feed no samples, and so apply to steps that need images too.
 _WITHOUT_SAMPLES = ("constructible", "cloneable", "repr", "tags", "params", "init", "mixin")

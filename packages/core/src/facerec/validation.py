@@ -1,6 +1,7 @@
 """Checks of arrays and parameters, with messages that name the cause."""
 
 import math
+import re
 from numbers import Integral, Real
 
 import numpy as np
@@ -8,6 +9,10 @@ import numpy as np
 from facerec.errors import DataError, UsageError, suggest
 from facerec.kernels import Array
 
+Size = tuple[int, int]
+"""Height and width."""
+
+MAX_SIDE = 1024
 FLOATS = [np.dtype(np.float64), np.dtype(np.float32)]
 
 
@@ -52,3 +57,14 @@ def _require_one_of(name: str, value: object, also: tuple[object, ...], usual: s
     if not any(type(value) is type(choice) and value == choice for choice in also):
         allowed = " or ".join([usual, *map(repr, also)])
         raise UsageError(f"{name} must be {allowed}, not {value!r}.")
+
+
+def check_size(size: object, most: int = MAX_SIDE) -> Size:
+    """Height and width from a pair of whole numbers, or from text such as ``"56x46"``."""
+    text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
+    match = re.fullmatch(r"\s*(\d{1,5})\s*[xX]\s*(\d{1,5})\s*", text)
+    if not match or not all(1 <= int(side) <= most for side in match.groups()):
+        raise UsageError(
+            f"An image size is a height and a width from 1 to {most}, such as 56x46, not {size!r}."
+        )
+    return int(match[1]), int(match[2])

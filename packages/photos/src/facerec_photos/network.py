@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
 from facerec import DataError, FeatureExtractor, UsageError, progress
-from facerec.data.attachments import attachment
-from facerec.data.framing import check_size
-from facerec.validation import require_choice
+from facerec.attachments import attachment
+from facerec.validation import check_size, require_choice
 from facerec_photos.landmarks import Array
 from facerec_photos.search import Pool, quiet_opencv
 

@@ -11,7 +11,7 @@ from facerec import progress
 from facerec.chains.building import build
 from facerec.chains.notation import parse
 from facerec.chains.stages import Stages
-from facerec.data.dataset import Dataset
+from facerec.datasets.dataset import Dataset
 from facerec.errors import PluginError, UsageError
 from facerec.evaluation import statistics
 from facerec.evaluation.inputs import Source, read

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from facerec.data.dataset import Dataset
-from facerec.data.loading import load_dataset
+from facerec.datasets.dataset import Dataset
+from facerec.datasets.loading import load_dataset
 from facerec.errors import DataError, UsageError
 
 Source = Dataset | str | os.PathLike[str]

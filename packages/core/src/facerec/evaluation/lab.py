@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from facerec.chains.building import build
-from facerec.data.dataset import Dataset
-from facerec.data.framing import Size
+from facerec.datasets.dataset import Dataset
 from facerec.errors import PluginError, UsageError
 from facerec.evaluation.comparison import evaluate
 from facerec.evaluation.papers import BEST_ON_TEST, HONEST, Cell, Row
 from facerec.evaluation.results import Evaluation, Result
 from facerec.evaluation.shelf import Shelf, SkippedError
 from facerec.kernels import Array
+from facerec.validation import Size
 
 _log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 
 from facerec import registry
-from facerec.data.dataset import Dataset
+from facerec.datasets.dataset import Dataset
 from facerec.errors import FacerecError
 from facerec.evaluation import statistics
 from facerec.evaluation.splits import Split

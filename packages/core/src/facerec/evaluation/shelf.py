@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from facerec.data.dataset import Dataset
-from facerec.data.framing import Size
-from facerec.data.loading import load_dataset
+from facerec.datasets.dataset import Dataset
+from facerec.datasets.loading import load_dataset
 from facerec.errors import DataError
 from facerec.kernels import Array
+from facerec.validation import Size
 
 FERET_SHOTS = ("ba", "bd", "be", "bf", "bg", "bj", "bk")
 

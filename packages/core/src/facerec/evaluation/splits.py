@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from facerec.data.dataset import Dataset, counted, some_of
-from facerec.errors import DataError, UsageError
+from facerec.datasets.dataset import Dataset
+from facerec.errors import DataError, UsageError, counted, some_of
 from facerec.kernels import Array
 
 STRANGER_SHARE = 0.25

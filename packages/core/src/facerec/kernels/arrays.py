@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facerec.kernels.runtime import Array, kernel
+from facerec.kernels.runtime import kernel
+from facerec.kernels.types import Array
 
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from facerec.kernels.arrays import float_matrices, index_array
 from facerec.kernels.products import product
-from facerec.kernels.runtime import Array, kernel, map_blocks
+from facerec.kernels.runtime import kernel, map_blocks
+from facerec.kernels.types import Array
 
 _QUERY_TILE = 512
 _TILE = 2**19  # products held at once by a thread: they stay in its cache

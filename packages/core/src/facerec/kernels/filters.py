@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from facerec.kernels.runtime import Array
+from facerec.kernels.types import Array
 
 _IMAGES_IN_CACHE = 4
 

@@ -8,8 +8,9 @@ from scipy import sparse
 
 from facerec.kernels.arrays import float_matrices
 from facerec.kernels.distances import mutual_neighbors, pairwise_distances
-from facerec.kernels.runtime import Array, map_blocks
+from facerec.kernels.runtime import map_blocks
 from facerec.kernels.sharing import shared
+from facerec.kernels.types import Array
 
 GraphKind = Literal["class", "knn", "radius"]
 GRAPH_KINDS = ("class", "knn", "radius")

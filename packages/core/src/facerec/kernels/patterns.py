@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from facerec.kernels.runtime import Array, kernel
+from facerec.kernels.runtime import kernel
+from facerec.kernels.types import Array
 
 PATTERN_BINS = 59
 _NEIGHBOURS = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from facerec.kernels.runtime import Array, map_blocks
+from facerec.kernels.runtime import map_blocks
+from facerec.kernels.types import Array
 
 _WORTH_A_THREAD = 2**22  # multiplications
 

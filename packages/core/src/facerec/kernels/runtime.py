@@ -16,10 +16,8 @@ from typing import Any, TypeVar, cast
 import numba
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
 from numba.core import event
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 

@@ -1,0 +1,84 @@
+"""From labelled images to a data set of faces."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facerec import memory, progress
+from facerec.datasets.dataset import Dataset
+from facerec.errors import DataError, some_of
+from facerec.faces.cutting import Faces, Finder, Framer, NoFaceError
+from facerec.faces.framing import Framing
+from facerec.faces.survey import choose_framing
+from facerec.files.images import Source
+from facerec.files.listing import LeftOut
+from facerec.files.parallel import in_order
+from facerec.kernels import Array
+from facerec.validation import Size
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    """How the caller wants images read."""
+
+    finder: Finder
+    faces: Faces
+    size: Size | None
+    colour: bool
+    framing: Framing | None
+
+
+def from_images(
+    sources: Sequence[Source],
+    y: Array,
+    names: Array,
+    is_test: Array | None,
+    left_out: list[LeftOut],
+    request: Request,
+) -> Dataset:
+    framing = request.framing or choose_framing(
+        sources, request.finder, request.faces, request.size, request.colour
+    )
+    if framing.size is None or request.faces == "vectors":
+        raise DataError("These data are images, where vectors of features are expected.")
+    framer = Framer(framing, request.finder, request.faces)
+    if framing.kind == "photos":
+        request.finder.detector  # noqa: B018  A missing detector is not each file's error.
+
+    def read(source: Source) -> Array | DataError:
+        try:
+            return framer.frame("", source, every_face=False)[0].sample
+        except DataError as error:
+            return error
+
+    X = allocate(len(sources), framing.size, framing.colour)
+    kept: list[int] = []
+    doing = "Finding faces" if framing.kind == "photos" else "Reading images"
+    with progress.task(doing, len(sources)) as advance:
+        for row, sample in enumerate(in_order(read, sources)):
+            if isinstance(sample, DataError):
+                label = y[row].item() if isinstance(sample, NoFaceError) else None
+                side = None if is_test is None else bool(is_test[row])
+                left_out.append(LeftOut(str(names[row]), str(sample), label, side))
+            else:
+                X[len(kept)] = sample
+                kept.append(row)
+            advance(1)
+    if not kept:
+        reasons = some_of([f"{item.path} ({item.reason})" for item in left_out])
+        raise DataError(f"No image could be used: {reasons}.")
+    if lost := sorted(set(map(str, y)) - set(map(str, y[kept]))):
+        _log.warning("No image is left of %s.", some_of(lost))
+    is_test = None if is_test is None else is_test[kept]
+    return Dataset(X[: len(kept)], y[kept], names[kept], framing, left_out, is_test)
+
+
+def allocate(count: int, size: Size, colour: bool) -> Array:
+    shape = (count, *size, 3) if colour else (count, *size)
+    what = f"Holding {count:,} images of {size[0]}x{size[1]}"
+    memory.require(4 * np.prod(shape, dtype=float), what, "Pass a smaller --image-size.")
+    return np.empty(shape, np.float32)

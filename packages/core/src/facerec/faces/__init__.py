@@ -1,0 +1,1 @@
+"""An image to faces: detect, align, cut."""

@@ -1,0 +1,56 @@
+"""What a face detector is, and how a face that it found becomes an aligned crop."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from facerec.errors import UsageError
+from facerec.kernels import Array
+from facerec.validation import Size
+
+Box = tuple[int, int, int, int]
+"""Left, top, width and height, in pixels of the upright image."""
+
+_CLEARLY_AHEAD = 2
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A face in an image."""
+
+    box: tuple[float, float, float, float]
+    """Left, top, width and height: from about the brows to the chin, and ear to ear."""
+    landmarks: Array | None = None
+    """(5, 2) x and y: two eyes, the nose's tip, the mouth's corners; the image's left first."""
+
+
+class FaceDetector:
+    """Finds faces. Subclasses write ``detect``, which several threads call at once."""
+
+    sha256: str | None = None
+    """The checksum of the weights in use. A model stores it, and hands it back to ``__init__``."""
+
+    def __init__(self, file: Path | None = None, sha256: str | None = None) -> None:
+        """Load the weights in the user's ``file``, else those of this checksum, else the usual."""
+        if file is not None:
+            raise UsageError(f"The detector {type(self).__name__} takes no file of weights.")
+
+    def detect(self, image: Array) -> list[Detection]:
+        """Every face in an upright (h, w, 3) uint8 RGB image, of any size."""
+        raise NotImplementedError
+
+
+def main_face(faces: Sequence[Detection], size: Size) -> Detection | None:
+    """The face that a photo is of, being large and central; None where no face stands out."""
+
+    def prominence(face: Detection) -> float:
+        left, top, width, height = face.box
+        # Faces stand anywhere from the top to the middle, so height says less than side does.
+        across, down = (left + width / 2) / size[1] - 0.5, (top + height / 2) / size[0] - 0.45
+        return width * height * math.exp(-12 * across**2 - 6 * down**2)
+
+    ranked = sorted(faces, key=prominence, reverse=True)
+    if len(ranked) > 1 and prominence(ranked[0]) < _CLEARLY_AHEAD * prominence(ranked[1]):
+        return None
+    return ranked[0]

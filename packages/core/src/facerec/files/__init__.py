@@ -1,0 +1,1 @@
+"""Paths and bytes to images and arrays: folders, zips, tables and matrices."""

@@ -1,1 +1,0 @@
-"""Trained recognisers and their files."""

@@ -1,0 +1,1 @@
+"""The gallery, scores against strangers, and the jobs that answer with them."""

@@ -1,0 +1,168 @@
+"""Fitted steps as JSON and tensors, and back.
+
+Nothing in a file is run or imported. A step is found by its registered name, and the few other
+classes by name in lists that are made here.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from facerec import registry
+from facerec.chains.building import step_class
+from facerec.chains.chain import Chain
+from facerec.chains.search import Auto, Search
+from facerec.errors import ModelError
+from facerec.kernels import Array
+from facerec.recognition.calibration import Calibration
+
+_OWN = {"chain": Chain, "auto": Auto, "search": Search, "calibration": Calibration}
+_SPARSE = {
+    f"{layout}_{kind}": getattr(sparse, f"{layout}_{kind}")
+    for layout in ("coo", "csc", "csr")
+    for kind in ("array", "matrix")
+}
+
+
+@cache
+def _scikit_learn() -> dict[str, type]:
+    from sklearn.utils import all_estimators  # imports all of scikit-learn
+
+    return dict(all_estimators())
+
+
+def _is_learned(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+class Packer:
+    """Turns values into JSON, setting their arrays aside in ``tensors``."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[str, Array] = {}
+        self._seen: dict[int, tuple[Array, Any]] = {}
+
+    def pack(self, value: Any, where: str) -> Any:
+        """Plain values and lists stay as they are, and all else becomes ``{kind: content}``."""
+        if isinstance(value, np.generic):
+            return {"scalar": self.pack(np.asarray(value), where)}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | tuple):
+            items = [self.pack(item, where) for item in value]
+            return items if isinstance(value, list) else {"tuple": items}
+        if isinstance(value, dict):
+            return {"dict": [self.pack(list(pair), where) for pair in value.items()]}
+        if isinstance(value, bytes):
+            return {"bytes": self.pack(np.frombuffer(value, np.uint8), where)}
+        if isinstance(value, np.ndarray):
+            if id(value) not in self._seen:
+                self._seen[id(value)] = value, self._array(value, where)
+            return self._seen[id(value)][1]
+        if type(value) in _SPARSE.values():
+            rows = value.tocsr()
+            parts = [value.shape, rows.data, rows.indices, rows.indptr]
+            return {"sparse": [type(value).__name__, *self.pack(parts, where)]}
+        if isinstance(value, BaseEstimator):
+            return self._estimator(value, where)
+        raise _unstorable(value, where)
+
+    def _array(self, array: Array, where: str) -> Any:
+        if array.dtype.kind in "OU":
+            kind = "objects" if array.dtype.kind == "O" else "texts"
+            return {kind: [list(array.shape), self.pack(array.ravel().tolist(), where)]}
+        if array.dtype.kind == "c":
+            return {"complex": self.pack([array.real, array.imag], where)}
+        if array.dtype.kind not in "buif" or array.itemsize > 8:
+            raise _unstorable(array.dtype, where)
+        # The order in memory decides the order of sums, and so the last digits of the scores.
+        if array.flags.f_contiguous and not array.flags.c_contiguous:
+            return {"transposed": self._array(array.T, where)}
+        name = f"{where}:{len(self.tensors)}"
+        self.tensors[name] = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+        return {"tensor": name}
+
+    def _estimator(self, estimator: Any, where: str) -> Any:
+        cls = type(estimator)
+        if own := [name for name, known in _OWN.items() if known is cls]:
+            kind, name = "own", own[0]
+        elif entry := registry.entry_of(estimator):
+            kind, name = "step", entry.record.name
+        elif _scikit_learn().get(cls.__name__) is cls:
+            return {"sklearn": [cls.__name__, self._named(estimator.__getstate__(), where)]}
+        else:
+            raise _unstorable(estimator, where)
+        parameters = estimator.get_params(deep=False)
+        if cls is Chain:
+            parameters = {"steps": estimator.steps}
+        learned = {key: value for key, value in vars(estimator).items() if _is_learned(key)}
+        return {kind: [name, self._named(parameters, name), self._named(learned, name)]}
+
+    def _named(self, values: dict[str, Any], owner: str) -> dict[str, Any]:
+        return {key: self.pack(value, f"{owner}.{key}") for key, value in values.items()}
+
+
+def _unstorable(value: object, where: str) -> ModelError:
+    return ModelError(
+        f"{where} holds a {type(value).__name__}, which a model file cannot. Keep learned state in "
+        "arrays, plain values and registered steps, or derive the step from facerec.Wrapper."
+    )
+
+
+def unpack(node: Any, tensors: dict[str, Array]) -> Any:
+    """The reverse of ``Packer.pack``."""
+    if isinstance(node, list):
+        return [unpack(item, tensors) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((kind, content),) = node.items()
+    if kind in ("own", "step", "sklearn"):
+        name, *groups = content
+        values = [{key: unpack(item, tensors) for key, item in group.items()} for group in groups]
+        return _estimator(kind, name, *values)
+    match kind, unpack(content, tensors):
+        case "tensor", str(name):
+            return tensors[name]
+        case "transposed", np.ndarray() as array:
+            return array.T
+        case "scalar", np.ndarray() as array:
+            return array[()]
+        case "bytes", np.ndarray() as array:
+            return array.tobytes()
+        case "float", str(text):
+            return float(text)
+        case "tuple", list(items):
+            return tuple(items)
+        case "dict", list(pairs):
+            return dict(pairs)
+        case "texts", [shape, items]:
+            return np.array(items, str).reshape(shape)
+        case "objects", [shape, items]:
+            return np.fromiter(items, object).reshape(shape)
+        case "complex", [real, imaginary]:
+            return real + 1j * imaginary
+        case "sparse", [layout, shape, *parts]:
+            rows = sparse.csr_array(tuple(parts), shape)
+            rows.check_format()  # SciPy's products trust the indices.
+            return _SPARSE[layout](rows)
+    raise ValueError(f"unknown kind of value {kind!r}")
+
+
+def _estimator(
+    kind: str, name: str, values: dict[str, Any], learned: dict[str, Any] | None = None
+) -> Any:
+    if kind == "sklearn":
+        estimator: Any = object.__new__(_scikit_learn()[name])
+        estimator.__setstate__(values)
+        return estimator
+    estimator = (_OWN[name] if kind == "own" else step_class(name))(**values)
+    if learned is None or not all(map(_is_learned, learned)):
+        raise ValueError(f"{name} has state that it cannot have learned")
+    vars(estimator).update(learned)
+    return estimator
