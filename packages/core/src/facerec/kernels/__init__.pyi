@@ -1,4 +1,5 @@
 from .active_set import lasso as lasso
+from .compiling import kernel as kernel
 from .distances import class_distances as class_distances
 from .distances import mutual_neighbors as mutual_neighbors
 from .distances import nearest_neighbors as nearest_neighbors
@@ -17,7 +18,6 @@ from .patterns import PATTERN_BINS as PATTERN_BINS
 from .patterns import pattern_histograms as pattern_histograms
 from .products import gram as gram
 from .products import product as product
-from .runtime import kernel as kernel
 from .runtime import map_blocks as map_blocks
 from .runtime import serial_blas as serial_blas
 from .runtime import thread_count as thread_count

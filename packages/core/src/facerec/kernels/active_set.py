@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.kernels.arrays import float_matrices
-from facerec.kernels.runtime import kernel, map_blocks
+from facerec.kernels.compiling import kernel
+from facerec.kernels.runtime import map_blocks
 from facerec.kernels.types import Array
 
 _NOISE = {4: 2.0**-20, 8: 2.0**-49}  # eight units of rounding, by the bytes of a float

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facerec.kernels.runtime import kernel
+from facerec.kernels.compiling import kernel
 from facerec.kernels.types import Array
 
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.kernels.arrays import float_matrices, index_array
+from facerec.kernels.compiling import kernel
 from facerec.kernels.products import product
-from facerec.kernels.runtime import kernel, map_blocks
+from facerec.kernels.runtime import map_blocks
 from facerec.kernels.types import Array
 
 _QUERY_TILE = 512

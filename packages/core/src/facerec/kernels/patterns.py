@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facerec.kernels.runtime import kernel
+from facerec.kernels.compiling import kernel
 from facerec.kernels.types import Array
 
 PATTERN_BINS = 59

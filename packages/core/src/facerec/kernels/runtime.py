@@ -1,58 +1,22 @@
-"""How kernels are compiled and spread over the cores.
+"""How kernels are spread over the cores.
 
 Kernels release the GIL and run on a plain thread pool. Numba's own threading layers abort or hang
 when called from several threads or after a fork, and their workers compete with those of BLAS.
 """
 
-import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
-from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
-
-# Sums may be reordered, so that loops vectorise. Infinities keep their meaning.
-_REORDER = {"reassoc", "contract", "nsz", "arcp"}
-
-
-def kernel(function: Function) -> Function:
-    """Compile ``function`` when it is first called, and keep the result on disk.
-
-    Numba's cache does not notice a change in another file, so a kernel calls only kernels of its
-    own module.
-    """
-    options = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable.
-        return cast(Function, numba.njit(**options)(function))
-
-
-@cache
-def _announce_compiling() -> None:
-    logging.getLogger(__name__).info("Compiling numerical kernels. This happens once.")
-
-
-class _CompileListener(event.Listener):
-    def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].targetoptions.get("fastmath") == _REORDER:
-            _announce_compiling()
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileListener())
 
 
 class _Threads:

@@ -14,7 +14,7 @@ import numpy as np
 from cachetools import LRUCache
 from numba.core import event
 
-from facerec.kernels.runtime import Function
+from facerec.kernels.compiling import Function
 
 _MEMO_BYTES = 2**29
 

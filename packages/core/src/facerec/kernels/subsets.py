@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.kernels.arrays import float_matrices, index_array
-from facerec.kernels.runtime import kernel, map_blocks
+from facerec.kernels.compiling import kernel
+from facerec.kernels.runtime import map_blocks
 from facerec.kernels.types import Array
 
 _PROBES = 64  # share a pass over the gallery
