@@ -106,3 +106,20 @@ def test_other_descriptors_and_metrics(halves, parameters):
 def test_bad_parameters_are_named(halves, parameters, cause):
     with pytest.raises(facerec.UsageError, match=cause):
         facerec.build(f"region_src({parameters})").fit(halves[0].X, halves[0].y)
+
+
+@pytest.mark.parametrize("text", ["gabor", "gabor(orientations=5, width=54)"])
+def test_mirrored_gabor_features_are_a_permutation(orl, text):
+    gabor = facerec.build(text).steps[0][1].fit(orl.X[:3])
+    permuted = gabor.transform(orl.X[:3])[:, gabor.mirror_order()]
+    np.testing.assert_allclose(permuted, gabor.transform(orl.X[:3, :, ::-1]), atol=1e-3)
+
+
+def test_the_descriptor_and_the_rest_score_as_the_whole_does(model, halves):
+    gallery, probes = halves
+    descriptor, rest = RegionSRC().split(gallery.X.shape[1:])
+    rest.fit(descriptor.fit_transform(gallery.X), gallery.y)
+    scores = rest.class_scores(descriptor.transform(probes.X))
+    np.testing.assert_allclose(scores, model.class_scores(probes.X), atol=2e-3)
+    assert rest.split(gallery.X.shape[1:]) is None
+    assert RegionSRC(facerec.build("tan_triggs").steps[0][1]).split((56, 46)) is None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from facerec import Chain, Classifier, Explanation, UsageError, memory
+from facerec import Chain, Classifier, Explanation, FeatureExtractor, UsageError, memory
 from facerec.chains.chain import feed
 from facerec.kernels import Array, map_blocks, serial_blas
 from facerec.linalg import canonical_order, class_means
@@ -74,6 +74,9 @@ class RegionSRC(Classifier):
     mirror : bool or "auto"
         Whether the gallery also holds each photo's mirror image. "auto" adds them up to a mean
         of 10 photos a person.
+    described : shape or None
+        ``split`` sets this to the shape of an image. The samples are then not images, but the
+        features that ``descriptor`` has made of them.
     """
 
     takes = "images"
@@ -88,6 +91,7 @@ class RegionSRC(Classifier):
         photos: int = 3,
         alpha: float = 1.0,
         mirror: bool | Literal["auto"] = "auto",
+        described: tuple[int, ...] | None = None,
     ) -> None:
         self.descriptor = descriptor
         self.metric = metric
@@ -97,14 +101,23 @@ class RegionSRC(Classifier):
         self.photos = photos
         self.alpha = alpha
         self.mirror = mirror
+        self.described = described
+
+    def split(self, sample_shape: tuple[int, ...]) -> tuple[FeatureExtractor, Self] | None:
+        """The descriptor and the rest, if the descriptor can mirror features without the image."""
+        descriptor = self._new_descriptor()
+        if self.described or len(sample_shape) < 2 or not hasattr(descriptor, "mirror_order"):
+            return None
+        return descriptor, clone(self).set_params(described=tuple(sample_shape))
 
     @serial_blas()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._check_parameters()
-        images, classes = self.check_training(X, y)
-        self.descriptor_ = Gabor() if self.descriptor is None else clone(self.descriptor)
-        self.descriptor_.fit(feed(self.descriptor_, images), classes)
-        self.grid_ = self._grid(images[:1])
+        images, classes = self.check_training(self._as_images(X), y)
+        shown = np.zeros((1, *self.described), np.float32) if self.described else images
+        self.descriptor_ = self._new_descriptor()
+        self.descriptor_.fit(feed(self.descriptor_, shown), classes[: len(shown)])
+        self.grid_ = self._grid(shown[:1])
         self.cells_ = region_cells(self.grid_[0], self.grid_[1], self.regions)
 
         few = len(images) <= _MIRROR_UP_TO * len(self.classes_)
@@ -146,6 +159,13 @@ class RegionSRC(Classifier):
         if self.mirror not in (True, False, "auto"):
             raise UsageError(f"mirror must be True, False or 'auto', not {self.mirror!r}.")
 
+    def _new_descriptor(self) -> Any:
+        return Gabor() if self.descriptor is None else clone(self.descriptor)
+
+    def _as_images(self, X: ArrayLike) -> ArrayLike:
+        """Features pass the checks of a step that takes images as images of one row."""
+        return np.asarray(X)[:, None] if self.described else X
+
     def _grid(self, image: Array) -> tuple[int, ...]:
         step = self.descriptor_
         described = step.transform(feed(step, image))
@@ -161,8 +181,9 @@ class RegionSRC(Classifier):
 
     def _describe(self, images: Array) -> Array:
         """(n, cells, channels), each face at unit length."""
-        described = self.descriptor_.transform(feed(self.descriptor_, images))
-        flat = np.array(described, np.float32).reshape(len(images), -1)
+        if not self.described:
+            images = self.descriptor_.transform(feed(self.descriptor_, images))
+        flat = np.array(images, np.float32).reshape(len(images), -1)
         return normalise(flat).reshape(len(images), -1, self.grid_[2])
 
     def _describe_gallery(self, images: Array, copies: int) -> Array:
@@ -174,13 +195,20 @@ class RegionSRC(Classifier):
         features = np.empty(shape, np.float32)
 
         def fill(rows: slice) -> None:
-            block = images[self.rows_[rows]].astype(np.float32, copy=False)
-            mirrored = np.arange(rows.start, rows.stop) % copies == 1
-            block[mirrored] = block[mirrored, :, ::-1]
-            features[rows] = self._describe(block)
+            block = images[self.rows_[::copies][rows]].astype(np.float32, copy=False)
+            features[::copies][rows] = described = self._describe(block)
+            if copies > 1:
+                features[1::2][rows] = self._mirrored(block, described)
 
-        map_blocks(fill, len(features), _PROBES_AT_ONCE, 8)
+        map_blocks(fill, len(images), _PROBES_AT_ONCE, 8)
         return features
+
+    def _mirrored(self, images: Array, features: Array) -> Array:
+        """The features of the mirror images."""
+        if not hasattr(self.descriptor_, "mirror_order"):
+            return self._describe(np.ascontiguousarray(images[:, :, ::-1]))
+        flat = features.reshape(len(features), -1)
+        return np.reshape(flat.take(self.descriptor_.mirror_order(), axis=1), features.shape)
 
     def _region(self, features: Array, region: int) -> Array:
         return np.reshape(features.take(self.cells_[region], axis=1), (len(features), -1))
@@ -229,7 +257,7 @@ class RegionSRC(Classifier):
         return normalise(np.array(projected, np.float32))
 
     def _matches(self, X: ArrayLike) -> list[_Match]:
-        images = self.check_probes(X)
+        images = self.check_probes(self._as_images(X))
         return map_blocks(lambda rows: self._match(images[rows]), len(images), _PROBES_AT_ONCE, 8)
 
     def _match(self, images: Array) -> _Match:

@@ -65,6 +65,11 @@ class Gabor(Descriptor):
         channels = self.scales * self.orientations
         self.grid_ = (self.height // self.stride, self.width // self.stride, channels)
 
+    def mirror_order(self) -> Array:
+        """The columns of an image's features, in the order that gives its mirror image's."""
+        places = np.arange(np.prod(self.grid_)).reshape(*self.grid_[:2], self.scales, -1)
+        return places[:, ::-1, :, -np.arange(self.orientations)].ravel()
+
     def describe(self, images: Array) -> Array:
         images = resize(relative_brightness(images), self.height, self.width)
         detail = np.log(np.maximum(images, 0) / _BLACK + 1)
