@@ -11,6 +11,7 @@ from facerec import progress
 from facerec.chains.building import build
 from facerec.chains.notation import parse
 from facerec.chains.stages import Stages
+from facerec.cluster import Workers, workers
 from facerec.datasets.dataset import Dataset
 from facerec.errors import PluginError, UsageError
 from facerec.evaluation import statistics
@@ -18,9 +19,9 @@ from facerec.evaluation.inputs import Source, read
 from facerec.evaluation.occlusion import occluded
 from facerec.evaluation.results import Evaluation, Protocol, Result
 from facerec.evaluation.splits import Split, Splitter
-from facerec.evaluation.store import Store, checksum, files_named, resumable
+from facerec.evaluation.store import Store, checksum, code_version, files_named, resumable
 from facerec.evaluation.trial import Bench, Failure, Trial
-from facerec.evaluation.workers import Task, Workers, workers
+from facerec.evaluation.workers import Task, outcomes
 from facerec.validation import require_count, require_number
 
 _log = logging.getLogger(__name__)
@@ -191,7 +192,9 @@ class _Run:
         self, methods: list[str], failures: dict[str, Failure], pool: Workers, store: Store
     ) -> dict[str, list[Trial]]:
         """Each method's trial on each split. One that fails is entered in ``failures`` instead."""
-        keys = self._keys(methods, pool.version() if store.folder else None)
+        keys = self._keys(
+            methods, checksum(sorted(pool.ask(code_version))) if store.folder else None
+        )
         done = {key: trial for key in set(keys.values()) if (trial := store.get(key))}
         if done:
             _log.info("Resuming: %d of %d fits are done.", len(done), len(set(keys.values())))
@@ -202,9 +205,9 @@ class _Run:
                 planned.update(keys[method, number] for method in waiting)
         with (
             progress.task("Evaluating", sum(len(task.methods) for task in tasks)) as advance,
-            closing(pool.run(self.bench, tasks)) as outcomes,
+            closing(outcomes(pool, self.bench, tasks)) as finished,
         ):
-            for method, number, outcome in outcomes:
+            for method, number, outcome in finished:
                 if isinstance(outcome, Failure):
                     failures.setdefault(method, outcome)
                 else:
