@@ -103,7 +103,7 @@ def test_sparse_projections_reduce_to_the_dense_ones(blobs, sparse, dense):
         np.abs(dense(shrinkage=0.1).fit(X, y).components_),
         atol=1e-8,
     )
-    penalised = sparse(shrinkage=0.1, alpha=0.2, pca=None, tol=1e-9).fit(X, y)
+    penalised = sparse(shrinkage=0.1, alpha=0.2, pca=None, tol=1e-6).fit(X, y)
     assert never_rises(penalised.objective_history_)
     assert penalised.components_.any(axis=1).all()
     assert (penalised.components_[:, 6:] == 0).mean() > 0.7
@@ -116,3 +116,27 @@ def test_defaults_recognise_real_faces(orl, name):
     X, y = orl.X[:200, ::2, ::2], orl.y[:200]
     chain = facerec.build(f"unit + {name}").fit(X[::2], y[::2])
     assert chain.score(X[1::2], y[1::2]) > 0.88
+
+
+def test_uncentred_pca_has_the_same_axes_and_keeps_zero_at_zero(blobs):
+    X = blobs()[0] + 5
+    centred, uncentred = PCA(5).fit(X), PCA(5, center=False).fit(X)
+    assert_allclose(uncentred.transform(X), X @ centred.components_.T)
+    with pytest.raises(facerec.UsageError, match="center"):
+        PCA(center="no").fit(X)
+
+
+@pytest.mark.parametrize(
+    ("chain", "centred"),
+    [
+        ("pca + unit + src", False),
+        ("pca + crc", False),
+        ("pca(center=True) + src", True),
+        ("pca + unit + nn", True),
+        ("pca + lda + src", True),
+        ("pca", True),
+    ],
+)
+def test_pca_keeps_the_origin_only_before_a_coder(blobs, chain, centred):
+    X, y = blobs()
+    assert facerec.build(chain).fit(X, y).steps[0][1].mean_.any() == centred

@@ -103,6 +103,11 @@ class WSRC(LeastSquaresCoder):
     A least-squares code over all samples picks those with the largest coefficients, and the lasso
     of ``src`` runs on them alone. A small ridge stands in for the source's pseudo-inverse.
 
+    Checked: the least-squares first stage against the account of Shao et al. 2015, section 4.3,
+    and both stages against scikit-learn. Not checked: the subset's size and the penalty, since
+    neither the paper's text nor its code was available. The source works on Gabor and LBP
+    features, which a chain can put in front.
+
     Parameters
     ----------
     subset_size : int

@@ -21,11 +21,13 @@ class DictionaryClassifier(Classifier):
     """
 
     needs_many_features = True
+    version = 2
     atoms_per_class: int
     alpha: float
     beta: float
     pca: Any
     max_iter: int
+    center: bool
     atoms_: Array
     weights_: Array
 
@@ -45,20 +47,22 @@ class DictionaryClassifier(Classifier):
         samples, classes = self.check_training(X, y)
         order = canonical_order(samples, classes)
         front, classes = pca_front(samples[order], self.pca, len(self.classes_)), classes[order]
-        self.mean_, self.axes_ = front.mean, front.axes() if front.factors else None
+        self.axes_ = front.axes() if front.factors else None
+        self.mean_ = front.mean if self.center else np.zeros_like(front.mean)
         places = np.arange(len(classes)) - np.searchsorted(classes, classes)
         seeds = np.flatnonzero(places < self.atoms_per_class)
         what = f"A dictionary of {len(seeds):,} atoms for {len(classes):,} samples"
         memory.require(80 * len(seeds) * len(classes), what, "Lower atoms_per_class.")
-        history = self.learn(unit_rows(front.scores).astype(np.float64), classes, seeds)
+        history = self.learn(self._signals(samples[order]).astype(np.float64), classes, seeds)
         self.objective_history_, self.n_iter_ = np.array(history), len(history)
         return self
 
+    def _signals(self, samples: Array) -> Array:
+        centred = samples - self.mean_
+        return unit_rows(centred if self.axes_ is None else product(centred, self.axes_.T))
+
     def class_scores(self, X: ArrayLike) -> Array:
-        signals = self.check_probes(X) - self.mean_
-        if self.axes_ is not None:
-            signals = product(signals, self.axes_.T)
-        return product(self.code(unit_rows(signals)), self.weights_)
+        return product(self.code(self._signals(self.check_probes(X))), self.weights_)
 
 
 class LCKSVD(DictionaryClassifier):
@@ -81,6 +85,9 @@ class LCKSVD(DictionaryClassifier):
         The principal components to work on. None works on the raw features.
     max_iter : int
         The rounds of K-SVD.
+    center : bool
+        Subtract the mean sample before projecting on the principal components. Keeping it tends
+        to help under changes of light, and to hurt under changes of pose.
     """
 
     def __init__(
@@ -91,6 +98,7 @@ class LCKSVD(DictionaryClassifier):
         beta: float = 0.3,
         pca: int | Literal["auto"] | None = "auto",
         max_iter: int = 5,
+        center: bool = True,
     ) -> None:
         self.atoms_per_class = atoms_per_class
         self.sparsity = sparsity
@@ -98,6 +106,7 @@ class LCKSVD(DictionaryClassifier):
         self.beta = beta
         self.pca = pca
         self.max_iter = max_iter
+        self.center = center
 
     def learn(self, signals: Array, classes: Array, seeds: Array) -> list[float]:
         require_count("sparsity", self.sparsity)
@@ -138,9 +147,9 @@ class LCLEDL(DictionaryClassifier):
         |Y - X D|^2 + alpha tr(X L X^T) + |Y - V D|^2 + beta tr(V U V^T) + gamma |X - V|^2,
 
     where L is the Laplacian of the atoms' neighbour graph and U the label embedding: blocks of
-    1 / (atoms in the class). Choices made here: atoms are updated one at a time, the graph is
-    renewed only when that lowers the objective, and the linear classifier is fitted to ridge codes
-    of penalty gamma, by which probes are coded too.
+    1 / (atoms in the class). A linear classifier is fitted to V, and probes are coded by
+    orthogonal matching pursuit, as in public versions of the method. Choices made here: atoms are
+    updated one at a time, and the graph is renewed only when that lowers the objective.
 
     Parameters
     ----------
@@ -154,6 +163,10 @@ class LCLEDL(DictionaryClassifier):
         The principal components to work on. None works on the raw features.
     max_iter : int
         The rounds of updates.
+    center : bool
+        As for ``lc_ksvd``.
+    sparsity : int or None
+        The most atoms in a probe's code. None gives probes ridge codes of penalty gamma.
     """
 
     def __init__(
@@ -161,22 +174,27 @@ class LCLEDL(DictionaryClassifier):
         atoms_per_class: int = 20,
         alpha: float = 0.01,
         beta: float = 0.01,
-        gamma: float = 0.05,
+        gamma: float = 0.1,
         n_neighbors: int = 1,
         pca: int | Literal["auto"] | None = "auto",
         max_iter: int = 5,
+        center: bool = True,
+        sparsity: int | None = 30,
     ) -> None:
         self.atoms_per_class = atoms_per_class
+        self.sparsity = sparsity
         self.alpha = alpha
         self.beta = beta
         self.gamma = gamma
         self.n_neighbors = n_neighbors
         self.pca = pca
         self.max_iter = max_iter
+        self.center = center
 
     def learn(self, signals: Array, classes: Array, seeds: Array) -> list[float]:
         require_number("gamma", self.gamma, positive=True)
         require_count("n_neighbors", self.n_neighbors)
+        require_count("sparsity", self.sparsity, None)
         atoms, owners = signals[seeds], classes[seeds]
         embedding = self.beta * (owners[:, None] == owners) / np.bincount(owners)[owners]
         locality = self._locality(atoms)
@@ -198,8 +216,7 @@ class LCLEDL(DictionaryClassifier):
             penalties = np.vdot(locality, moments[0]) + np.vdot(embedding, moments[1])
             history.append(float(misfit + penalties + self.gamma * np.sum((local - labelled) ** 2)))
         self.atoms_, self.coder_ = atoms, ridge_solve(gram(atoms), self.gamma, atoms).T
-        codes = self.code(signals)
-        self.weights_ = ridge_solve(gram(codes.T), 1.0, (indicator(classes).T @ codes).T)
+        self.weights_ = ridge_solve(gram(labelled), 1.0, (indicator(classes).T @ labelled.T).T)
         return history
 
     def _locality(self, atoms: Array) -> Array:
@@ -207,4 +224,6 @@ class LCLEDL(DictionaryClassifier):
         return np.asarray(self.alpha * laplacian(weights).toarray())
 
     def code(self, signals: Array) -> Array:
-        return product(signals, self.coder_)
+        if self.sparsity is None:
+            return product(signals, self.coder_)
+        return pursue(signals, self.atoms_, self.sparsity)

@@ -1,11 +1,11 @@
 """Principal component analysis: eigenfaces."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facerec import Projection
+from facerec import Projection, UsageError
 from facerec.linalg import principal_components
 from facerec.validation import require_count
 
@@ -19,6 +19,10 @@ class PCA(Projection):
         The most to keep. None keeps all.
     whiten : bool
         Scale each to unit variance, so that lighting, which fills the first few, counts for less.
+    center : bool or "auto"
+        Whether the mean sample is subtracted before projecting. The directions are the same
+        either way. Classifiers such as ``src`` write a face as a sum of other faces, which holds
+        only while zero means black, so in a chain "auto" is False before them and otherwise True.
 
     Attributes
     ----------
@@ -26,15 +30,25 @@ class PCA(Projection):
     explained_variance_ : (k,)
     """
 
-    def __init__(self, n_components: int | None = 200, whiten: bool = False) -> None:
+    version = 2
+
+    def __init__(
+        self,
+        n_components: int | None = 200,
+        whiten: bool = False,
+        center: bool | Literal["auto"] = "auto",
+    ) -> None:
         self.n_components = n_components
         self.whiten = whiten
+        self.center = center
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         require_count("n_components", self.n_components, None)
+        if not isinstance(self.center, bool | np.bool_) and self.center != "auto":
+            raise UsageError(f"center must be True, False or 'auto', not {self.center!r}.")
         samples = self.check_samples(X)
         principal = principal_components(samples, self.n_components)
-        self.mean_ = principal.mean
+        self.mean_ = principal.mean if self.center else np.zeros_like(principal.mean)
         self.explained_variance_ = principal.energies / max(len(samples) - 1, 1)
         self.components_ = principal.axes()
         if self.whiten and self.explained_variance_.all():

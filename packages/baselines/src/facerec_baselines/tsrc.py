@@ -23,12 +23,17 @@ class TSRC(Coder):
     mean squared error, nearness is the weighted cosine, and each further pass of stage two takes
     its weights from the errors of the one before.
 
+    Checked: the outline (a diagonal metric, then non-negative coding twice) against the account of
+    Shao et al. 2015, section 4.3, and the code against SciPy's non-negative least squares. Not
+    checked: the details above, since neither the paper's text nor its code was available.
+
     Parameters
     ----------
     subset_size : int
         How many samples reach stage two.
     width : float
-        sigma^2, as a multiple of the mean squared error.
+        sigma^2, as a multiple of the mean squared error. The default suits occlusion. Where no
+        part of the face is hidden, try values up to 10, which discount fewer pixels.
     n_passes : int
         How many times stage two runs.
     """

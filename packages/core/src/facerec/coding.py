@@ -1,6 +1,8 @@
 """The base of classifiers that write a probe as a combination of training samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +21,19 @@ from facerec.kernels import (
 from facerec.validation import require_number
 
 _ELEMENTS_AT_ONCE = 2**22
+
+
+def keep_origin(steps: Sequence[Any]) -> None:
+    """Settle ``center="auto"`` as False in the projection that feeds a subspace classifier.
+
+    The images of one face lie near a subspace through the black image. Subtracting the mean moves
+    that origin, and a face in other light is then no longer a sum of its classmates.
+    """
+    *extractors, last = steps
+    learning = [step for step in extractors if step.learns]
+    subspaces = getattr(last, "needs_many_features", False)
+    if subspaces and learning and getattr(learning[-1], "center", None) == "auto":
+        learning[-1].center = False
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from facerec.chains.chain import Chain
 from facerec.chains.grid import alternatives
 from facerec.chains.notation import Link, Spec, Word, parse
 from facerec.chains.search import Auto, Search
+from facerec.coding import keep_origin
 from facerec.errors import PluginError, UsageError, suggest
 
 
@@ -45,6 +46,7 @@ def _steps(spec: Spec) -> list[tuple[str, Any]]:
             raise UsageError(f"{link.name} is a classifier, so it must come last in {spec}.")
         seen[link.name] += 1
         steps.append((link.name if seen[link.name] == 1 else f"{link.name}-{position}", step))
+    keep_origin([step for _, step in steps])
     return steps
 
 
