@@ -13,7 +13,8 @@ from facerec_jslr import JSLR
 
 
 def laplacian_of(X, y, graph="class"):
-    weights = heat_kernel_graph(X, graph, labels=y).toarray()
+    weights = heat_kernel_graph(X, graph, labels=y, n_neighbors=30 if graph == "class" else 5)
+    weights = weights.toarray()
     return np.diag(weights.sum(axis=1)) - weights
 
 

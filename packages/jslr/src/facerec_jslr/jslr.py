@@ -57,8 +57,9 @@ class JSLR(Projection):
         paper, and is the only setting that selects pixels.
     graph : "class", "knn" or "radius"
         Who the neighbours are: the nearest of the same class, the nearest, or eq. 7's.
-    n_neighbors : int
-        How many neighbours each sample gets.
+    n_neighbors : int or "auto"
+        How many neighbours each sample gets. "auto" is 30 classmates, enough to join faces in
+        unlike light, or 5 in the graphs that ignore the labels.
     radius : float or None
         Eq. 7's bound on squared distance. None gives the median sample ``n_neighbors``.
     width : float or None
@@ -77,6 +78,7 @@ class JSLR(Projection):
     """
 
     supervised = True
+    version = 2
 
     def __init__(
         self,
@@ -85,7 +87,7 @@ class JSLR(Projection):
         alpha2: float | Literal["auto"] = "auto",
         pca: int | Literal["auto"] | None = "auto",
         graph: GraphKind = "class",
-        n_neighbors: int = 5,
+        n_neighbors: int | Literal["auto"] = "auto",
         radius: float | None = None,
         width: float | None = None,
         tol: float = 1e-5,
@@ -144,7 +146,7 @@ class JSLR(Projection):
         require_number("alpha1", self.alpha1, "auto")
         require_number("alpha2", self.alpha2, "auto")
         require_choice("graph", self.graph, *GRAPH_KINDS)
-        require_count("n_neighbors", self.n_neighbors)
+        require_count("n_neighbors", self.n_neighbors, "auto")
         require_number("radius", self.radius, None, positive=True)
         require_number("width", self.width, None, positive=True)
         require_number("tol", self.tol)
@@ -153,11 +155,12 @@ class JSLR(Projection):
     def _regression(self, samples: Array, targets: Array) -> Regression:
         if self.alpha2 == 0:
             return Regression(samples, targets, None)
+        usual = 30 if self.graph == "class" else 5
         weights = heat_kernel_graph(
             samples,
             self.graph,
             labels=targets,
-            n_neighbors=self.n_neighbors,
+            n_neighbors=usual if self.n_neighbors == "auto" else self.n_neighbors,
             radius=self.radius,
             width=self.width,
         )

@@ -39,7 +39,8 @@ def heat_kernel_graph(
     if kind not in GRAPH_KINDS or (kind == "class" and labels is None):
         raise ValueError(f"kind must be one of {GRAPH_KINDS}, and 'class' needs labels.")
     if kind != "radius" or radius is None:
-        k = max(min(n_neighbors, n - 1), 1)
+        most = np.unique(np.asarray(labels), return_counts=True)[1].max() if kind == "class" else n
+        k = max(min(n_neighbors, int(most) - 1), 1)
         distances, indices = mutual_neighbors(samples, k, labels if kind == "class" else None)
         rows, places = np.nonzero(indices >= 0)
         columns, lengths = indices[rows, places], distances[rows, places]
