@@ -99,6 +99,15 @@ def test_marching_is_dijkstra_from_the_probe(dtype, seed, n_starts, degree):
             assert nodes[i, reached] == next(j for j in nearest[i] if np.isinf(expected[j]))
 
 
+def test_a_march_that_cannot_run_dry_needs_only_its_starts(rng):
+    gallery, probes = rng.normal(size=(60, 3)), rng.normal(size=(20, 3))
+    graph = kernels.mutual_neighbors(gallery, 11)
+    few, all_ = (kernels.nearest_neighbors(probes, gallery, k) for k in (3, 12))
+    assert_array_equal(kernels.march(*graph, *few, 3, 12), kernels.march(*graph, *all_, 3))
+    with pytest.raises(ValueError, match="ran dry"):
+        kernels.march(*kernels.mutual_neighbors(gallery, 1), *few, 3, 40)
+
+
 @both_types
 def test_subset_products_and_grams(rng, dtype):
     gallery, probes = (rng.normal(size=(n, 1100)).astype(dtype) for n in (50, 90))

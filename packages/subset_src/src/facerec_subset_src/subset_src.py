@@ -103,13 +103,17 @@ class SubsetSRC(Coder):
     def footprint(self) -> int:
         return max(self.subset_size_**2, len(self.classes_))
 
+    def _select(self, points: Array) -> Array:
+        """The subset of each probe, from its place in the learned space."""
+        size = self.subset_size_
+        if self.selection == "nearest":
+            return nearest_neighbors(points, self.points_, size, gallery_norms=self.norms_)[1]
+        starts = (size + 1) // 2 if self.n_starts == "auto" else min(self.n_starts, size)
+        # Only a march that may run dry needs more of the nearest samples than it starts from.
+        k = starts if self.edge_ends_.shape[1] >= size - 1 else size
+        nearest = nearest_neighbors(points, self.points_, k, gallery_norms=self.norms_)
+        return march(self.edge_lengths_, self.edge_ends_, *nearest, starts, size)[1]
+
     def code(self, probes: Array) -> tuple[Coding, Array]:
-        points, size = self._embed(probes) - self.centre_, self.subset_size_
-        distances, subsets = nearest_neighbors(
-            points, self.points_, size, gallery_norms=self.norms_
-        )
-        if self.selection == "march":
-            starts = (size + 1) // 2 if self.n_starts == "auto" else self.n_starts
-            subsets = march(self.edge_lengths_, self.edge_ends_, distances, subsets, starts)[1]
-        coding = self.gallery_subsets(probes, subsets)
+        coding = self.gallery_subsets(probes, self._select(self._embed(probes) - self.centre_))
         return coding, lasso(coding.gram, coding.correlations, self.alpha_)

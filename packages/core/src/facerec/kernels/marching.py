@@ -15,14 +15,17 @@ def march(
     distances: ArrayLike,
     nearest: ArrayLike,
     n_starts: int,
+    size: int | None = None,
 ) -> tuple[Array, Array]:
     """The nodes nearest to each probe along a graph: (path lengths, nodes), in the order reached.
 
     The graph is (nodes, degree) ``edge_lengths`` and ``edge_ends`` as ``mutual_neighbors`` gives
-    them: shortest first, padded with -1. ``distances`` and ``nearest`` are (probes, size), as
-    ``nearest_neighbors`` gives them, and ``size`` nodes are returned. The front starts at the
-    first ``n_starts``, each at its distance. When it runs dry, it goes on from the nearest node
-    that it has not reached.
+    them: shortest first, padded with -1. ``distances`` and ``nearest`` are (probes, k), as
+    ``nearest_neighbors`` gives them. The front starts at the first ``n_starts``, each at its
+    distance. When it runs dry, it goes on from the nearest node that it has not reached.
+
+    ``size`` nodes are returned, by default k. It may exceed k where the front cannot run dry, as
+    when every node has ``size - 1`` edges.
     """
     (edge_lengths,), (distances,) = float_matrices(edge_lengths), float_matrices(distances)
     edge_ends = np.ascontiguousarray(edge_ends, np.intp)
@@ -31,7 +34,8 @@ def march(
         raise ValueError("Lengths and indices must have the same shape, and n_starts be positive.")
     graph = edge_lengths, edge_ends
     sources = distances.astype(edge_lengths.dtype, copy=False), nearest
-    lengths, nodes = np.empty_like(sources[0]), np.empty_like(nearest)
+    shape = len(nearest), size or nearest.shape[1]
+    lengths, nodes = np.empty(shape, edge_lengths.dtype), np.empty(shape, np.intp)
     map_blocks(
         lambda s: _march(*graph, sources[0][s], sources[1][s], n_starts, lengths[s], nodes[s]),
         len(nodes),
@@ -39,31 +43,6 @@ def march(
         smallest=64,
     )
     return lengths, nodes
-
-
-@kernel
-def _push(keys: Array, items: Array, size: int, key: float, item: int) -> int:
-    child = size
-    while child and keys[(child - 1) // 2] > key:
-        parent = (child - 1) // 2
-        keys[child], items[child] = keys[parent], items[parent]
-        child = parent
-    keys[child], items[child] = key, item
-    return size + 1
-
-
-@kernel
-def _pop(keys: Array, items: Array, size: int) -> int:
-    size -= 1
-    parent, child = 0, 1
-    while child < size:
-        child += child + 1 < size and keys[child + 1] < keys[child]
-        if keys[child] >= keys[size]:
-            break
-        keys[parent], items[parent] = keys[child], items[child]
-        parent, child = child, 2 * child + 1
-    keys[parent], items[parent] = keys[size], items[size]
-    return size
 
 
 @kernel
@@ -76,46 +55,50 @@ def _march(
     lengths: Array,
     nodes: Array,
 ) -> None:
-    # Edges are sorted, so the heap needs one entry for each reached node: its next edge out.
-    # The probe is one more such node, numbered `wanted`, whose edges lead to the starts.
-    wanted, degree = nearest.shape[1], edge_ends.shape[1]
-    reached = np.zeros(len(edge_ends), np.bool_)
-    keys, items = np.empty(wanted + 1, lengths.dtype), np.empty(wanted + 1, np.intp)
-    cursor = np.empty(wanted + 1, np.intp)
-    for probe in range(len(nearest)):
-        count = size = cursor[wanted] = 0
-        while count < wanted:
-            if size == 0:
-                while cursor[wanted] < wanted and reached[nearest[probe, cursor[wanted]]]:
-                    cursor[wanted] += 1
-                if cursor[wanted] == wanted:
-                    raise ValueError("A row of nearest repeats a node.")
-                size = _push(keys, items, size, distances[probe, cursor[wanted]], wanted)
-            length, tail = keys[0], items[0]
-            size = _pop(keys, items, size)
-            if tail == wanted:
-                node = nearest[probe, cursor[tail]]
-                cursor[tail] += 1
-                if cursor[tail] < min(n_starts, wanted):
-                    size = _push(keys, items, size, distances[probe, cursor[tail]], tail)
-            else:
-                node = edge_ends[nodes[probe, tail], cursor[tail]]
-            head = wanted
-            if not reached[node]:
-                reached[node] = True
-                head = count
-                nodes[probe, head], lengths[probe, head], cursor[head] = node, length, 0
-                count += 1
-            for place in (tail, head):
-                if place == wanted:
+    # The front is kept sorted, and no longer than the nodes still wanted. Edges are sorted too,
+    # so a node's edges are left as soon as one cannot enter a full front.
+    wanted, n = nodes.shape[1], len(edge_ends)
+    best = np.full(n, np.inf, lengths.dtype)
+    for probe in range(len(nodes)):
+        keys, items = lengths[probe], nodes[probe]
+        end = min(n_starts, nearest.shape[1], wanted)
+        for place in range(end):
+            keys[place], items[place] = distances[probe, place], nearest[probe, place]
+            best[items[place]] = keys[place]
+        spare = end
+        for count in range(wanted):
+            if count == end:
+                while spare < nearest.shape[1] and best[nearest[probe, spare]] < np.inf:
+                    spare += 1
+                if spare == nearest.shape[1]:
+                    raise ValueError(
+                        "The march ran dry, and nearest has no node left to go on from."
+                    )
+                keys[end], items[end] = distances[probe, spare], nearest[probe, spare]
+                best[items[end]] = keys[end]
+                end += 1
+            origin, start = items[count], keys[count]
+            best[origin] = -np.inf
+            if count + 1 == wanted:
+                break
+            for edge in range(edge_ends.shape[1]):
+                node, key = edge_ends[origin, edge], start + edge_lengths[origin, edge]
+                if not 0 <= node < n or (end == wanted and key >= keys[end - 1]):
+                    break
+                if key >= best[node]:
                     continue
-                origin = nodes[probe, place]
-                for edge in range(cursor[place], degree):
-                    end = edge_ends[origin, edge]
-                    if 0 <= end < len(reached) and not reached[end]:
-                        cursor[place] = edge
-                        key = lengths[probe, place] + edge_lengths[origin, edge]
-                        size = _push(keys, items, size, key, place)
-                        break
-        for place in range(wanted):
-            reached[nodes[probe, place]] = False
+                if best[node] < np.inf:
+                    place = end - 1
+                    while place > count + 1 and items[place] != node:
+                        place -= 1
+                else:
+                    if end == wanted:
+                        best[items[end - 1]] = np.inf
+                    end = min(end + 1, wanted)
+                    place = end - 1
+                while place > count + 1 and keys[place - 1] > key:
+                    keys[place], items[place] = keys[place - 1], items[place - 1]
+                    place -= 1
+                keys[place], items[place], best[node] = key, node, key
+        for node in items:
+            best[node] = np.inf
