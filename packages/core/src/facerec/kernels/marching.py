@@ -64,6 +64,8 @@ def _march(
         end = min(n_starts, nearest.shape[1], wanted)
         for place in range(end):
             keys[place], items[place] = distances[probe, place], nearest[probe, place]
+            if best[items[place]] < np.inf:
+                raise ValueError("A row of nearest repeats a node.")
             best[items[place]] = keys[place]
         spare = end
         for count in range(wanted):
@@ -71,9 +73,7 @@ def _march(
                 while spare < nearest.shape[1] and best[nearest[probe, spare]] < np.inf:
                     spare += 1
                 if spare == nearest.shape[1]:
-                    raise ValueError(
-                        "The march ran dry, and nearest has no node left to go on from."
-                    )
+                    raise ValueError("The march ran dry: nearest is too short, or repeats a node.")
                 keys[end], items[end] = distances[probe, spare], nearest[probe, spare]
                 best[items[end]] = keys[end]
                 end += 1
