@@ -1,5 +1,6 @@
 import logging
 import os
+import re
 import shutil
 import unicodedata
 import zipfile
@@ -43,9 +44,17 @@ def test_the_shipped_faces(orl):
         {"subject01.happy": "subject01", "subject02.sad.gif": "subject02", "ada.wink": "ada"},
         {"Ada_Lovelace_0003.jpg": "Ada_Lovelace", "Ada_Lovelace.jpg": "Ada_Lovelace"},
         {"George_W._Bush_0001.JPG": "George_W._Bush", "j.smith.jpg": "j.smith", "李雷_2": "李雷"},
-        {"Ada (2).png": "Ada", "Ada - Copy.png": "Ada", "ada_3.png": "Ada", "Bob 1.png": "Bob"},
+        {"Ada (2).png": "Ada", "Ada - Copy.png": "Ada", "ada_3.png": "ada", "Bob 1.png": "Bob"},
         {"ada1.jpg": "ada", "ada2.jpg": "ada", "bob1.jpg": "bob"},
         {"s1.pgm": "s1", "s2.pgm": "s2"},
+        {"CS101.png": "CS101", "EE207.png": "EE207"},
+        {
+            "Li_20231224_0915.jpg": "Li",
+            "Li 2024-01-02 at 9.15.jpg": "Li",
+            "Bo_2024.03.04.png": "Bo",
+        },
+        {"Jo_Li.jpg": "Jo_Li", "Jo_Wu.jpg": "Jo_Wu", "Al_Xu.jpg": "Al_Xu", "Al_Ho.jpg": "Al_Ho"},
+        {"M-001-01.bmp": "M-001", "M-002-01.bmp": "M-002", "M-003-01.bmp": "M-003"},
         {"7_1.pgm": "7", "7_2.pgm": "7", "User.3.10.jpg": "User.3", "IMG_2041.jpg": None},
         {"Imogen_1.jpg": "Imogen", "Picasso_1.jpg": "Picasso"},
         {"all/ada/1.jpg": "ada", "all/bob/1.jpg": "bob", "cover.jpg": None},
@@ -66,6 +75,39 @@ def test_labels_from_the_layout(expected):
 def test_a_layout_that_does_not_say_names_the_option(names):
     with pytest.raises(DataError, match="--label-pattern"):
         labels.by_layout(names)
+
+
+@pytest.mark.parametrize(
+    ("names", "people"),
+    [
+        ("MA201 MA202 PH310 PH311", "MA201 MA202 PH310 PH311"),
+        ("HR_0412 HR_0413 IT_0007", "HR_0412 HR_0413 IT_0007"),
+        ("kim23 kim57 lee31", "kim23 kim57 lee31"),
+        ("m1 m2 f1 f2", "m1 m2 f1 f2"),
+        ("student_1 student_2 student_3", "student_1 student_2 student_3"),
+        ("Li_smile Li_hat Bo_beach Bo_work", "Li Li Bo Bo"),
+        ("Li_Front Li_Left Bo_Front Bo_Left", "Li Li Bo Bo"),
+        ("Li_up_1 Li_up_2 Li_left_1 Bo_up_1 Bo_left_1", "Li Li Li Bo Bo"),
+        ("Li_Wu_left Li_Wu_up Li_Ho_left Li_Ho_up", "Li_Wu Li_Wu Li_Ho Li_Ho"),
+        ("01-li 02-bo 03-li 04-bo", "li bo li bo"),
+        ("Li_1_5 Li_2_6 Bo_1_7 Bo_2_8", "Li Li Bo Bo"),
+    ],
+)
+def test_names_that_could_join_or_split_people_come_with_a_pattern_that_works(names, people):
+    names = [f"{name}.png" for name in names.split()]
+    with pytest.raises(DataError, match="--label-pattern") as caught:
+        labels.by_layout(names)
+    offered = re.findall(r"--label-pattern '(.+)' for \d+: (.+)", str(caught.value))
+    [shown] = [who for p, who in offered if labels.by_pattern(names, p) == people.split()]
+    assert shown == ", ".join(dict.fromkeys(people.split()))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_link_to_a_hidden_folder_is_read(write):
+    root = write(".store/17/1.png", "bob/1.png")
+    (root / "ada").symlink_to(root / ".store/17")
+    (root / ".store/17/back").symlink_to(root / ".store")
+    assert list(load_dataset(root).names) == ["ada/1.png", "bob/1.png"]
 
 
 def test_a_local_folder_named_orl_does_not_replace_the_shipped_faces(write, orl, monkeypatch):
@@ -141,11 +183,11 @@ def test_a_test_set_is_read_like_its_training_set(write):
 
 
 def test_paths_that_are_no_data_set(tmp_path):
-    (tmp_path / "notes.txt").write_text("hello")
+    (tmp_path / "notes.doc").write_text("hello")
     (tmp_path / "broken.zip").write_text("hello")
     for name, message in {
         "absent": "no file or folder",
-        "notes.txt": "not a data set",
+        "notes.doc": "not a data set",
         "broken.zip": "as a zip",
         ".": "holds no images",
     }.items():

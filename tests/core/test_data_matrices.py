@@ -1,3 +1,4 @@
+import struct
 import sys
 
 import numpy as np
@@ -150,73 +151,63 @@ def test_matlab_v73(tmp_path, faces, monkeypatch):
         load_dataset(tmp_path / "d.mat")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a,b,label\n0.5,-2,Zoë\n1.25,3,Bo\n",
-        "0.5,-2,Zoë\n1.25,3,Bo",
-        "\ufeffName;a;b\r\nZoë;0,5;-2\r\n;;\r\n Bo ;1,25;3\r\n",
-        'Faces, 2024,,\n\n,a,b,who\n0,"0,5",-2,Zoë\n1,"1,25",3,Bo\n',
-        "sep=\t\nid\tx\ty\tclass\t\n7\t5E-1\t\u22122\tZoë\t\n9\t1.25\t3\tBo\t\n",
-    ],
-)
-def test_features_as_spreadsheets_save_them(tmp_path, text):
-    (tmp_path / "d.csv").write_bytes(text.encode())
-    data = load_dataset(tmp_path / "d.csv")
-    assert data.X.tolist() == [[0.5, -2], [1.25, 3]]
-    assert list(data.y) == ["Zoë", "Bo"]
+def matlab_object(name, kind):
+    """The bytes of a variable such as MATLAB writes for a string or a table."""
+
+    def element(tag, content):
+        return struct.pack("<II", tag, len(content)) + content + bytes(-len(content) % 8)
+
+    def flags(kind):
+        return element(6, struct.pack("<II", kind, 0))
+
+    reference = flags(13) + element(5, struct.pack("<ii", 6, 1)) + element(1, b"")
+    reference += element(6, struct.pack("<6I", 0xDD000000, 2, 1, 1, 1, 1))
+    texts = b"".join(element(1, text.encode()) for text in (name, "MCOS", kind))
+    return element(14, flags(17) + texts + element(14, reference))
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"a,b,label\n1,2,x\n3,,y\n", r"line 3, column 2 \(b\), is empty"),
-        (b"a,b,label\n1,2,x\n3,n/a,y\n4,5,y", "line 3.*'n/a'"),
-        (b"a,b,label\n1,2,x\n3,4,\n5,6,y\n", "line 3.*has no label"),
-        (b'a,b,label\n"1,234",2,x\n3,4,y\n', "decimals or thousands"),
-        (b"a;b;label\n1.234;2;x\n3;4;y\n", "decimals or thousands"),
-        (b"a,label\n1,x\n2,#N/A\n", "line 3.*has no label"),
-        (b"1,5,2\n2,7,2\n", "--label-column"),
-        ("a,label\n1,Zoë\n".encode("cp1252"), "CSV UTF-8"),
-        (b"", "two columns"),
-    ],
-)
-def test_tables_that_cannot_be_read(tmp_path, content, message):
-    (tmp_path / "d.csv").write_bytes(content)
-    with pytest.raises(DataError, match=message):
-        load_dataset(tmp_path / "d.csv")
+def test_matlab_objects_matter_only_if_they_are_the_labels(tmp_path, faces):
+    path = save(tmp_path / "d.mat", {"fea": faces, "pose": Y})
+    path.write_bytes(path.read_bytes() + matlab_object("made", "datetime"))
+    np.testing.assert_array_equal(load_dataset(path).y, Y)
+    path.write_bytes(
+        path.read_bytes() + matlab_object("gnd", "string") + matlab_object("t", "table")
+    )
+    with pytest.raises(DataError, match=r"variable gnd .* MATLAB string.*cellstr"):
+        load_dataset(path)
 
 
-def test_no_column_is_dropped_in_silence(tmp_path, caplog):
-    (tmp_path / "d.csv").write_text("a;b;share;label\n1 921,5;2;5%;1E+00\n3;4;7%;2E+00\n")
-    data = load_dataset(tmp_path / "d.csv")
-    assert (data.X.tolist(), list(data.y)) == ([[1921.5, 2], [3, 4]], [1, 2])
-    assert "not numbers: 3 share" in caplog.text
+def test_a_struct_for_each_face(tmp_path, faces):
+    people = np.empty((N, 1), [("pic", "O"), ("who", "O"), ("note", "O")])
+    for row in range(N):
+        people[row, 0] = faces[row], NAMES[row], np.arange(row)
+    data = load_dataset(save(tmp_path / "d.mat", {"db": people}))
+    np.testing.assert_allclose(data.X, faces / 255, atol=1e-6)
+    np.testing.assert_array_equal(data.y, NAMES)
 
 
-def test_label_column(tmp_path):
-    (tmp_path / "d.csv").write_text("1,5,2\n2,7,2\n")
-    data = load_dataset(tmp_path / "d.csv", label_column=1)
-    assert (data.X.tolist(), list(data.y)) == ([[5, 2], [7, 2]], [1, 2])
+def test_odd_variables_in_v73(tmp_path, faces):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "d.mat", "w", userblock_size=512) as file:
+        file["fea"], file["gnd"] = by_columns(faces).T, Y[None]
+        file["mask/jc"] = np.zeros(4, "u8")
+        file["mask"].attrs["MATLAB_sparse"] = 5
+        file["pages"] = np.full((2, 3, 4), 65, "u2")
+        file["pages"].attrs["MATLAB_class"] = np.bytes_("char")
+    np.testing.assert_allclose(load_dataset(tmp_path / "d.mat").X, faces / 255, atol=1e-6)
+    with h5py.File(tmp_path / "d.mat", "a") as file:
+        file["gnd"].attrs.update(MATLAB_class=np.bytes_("string"), MATLAB_object_decode=3)
+    with pytest.raises(DataError, match=r"variable gnd .* MATLAB string"):
+        load_dataset(tmp_path / "d.mat")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "path,label\nin/0.png,007\nin/1.png,7\nin/gone.png,7\n",
-        "in\\0.png;007\nin\\1.png;7\nin\\gone.png;7\n",
-        "Person,Age,File\n007,31,in/0.png\n7,45,in/1.png\n7,45,in/gone.png\n",
-    ],
-)
-def test_a_table_of_paths(tmp_path, faces, text):
-    (tmp_path / "in").mkdir()
-    for row in range(2):
-        Image.fromarray(faces[row]).save(tmp_path / "in" / f"{row}.png")
-    (tmp_path / "d.csv").write_text(text)
-    data = load_dataset(tmp_path / "d.csv")
-    np.testing.assert_allclose(data.X, faces[:2] / 255, atol=1e-6)
-    assert list(data.y) == ["007", "7"]
-    assert [item.path for item in data.left_out] == ["in/gone.png"]
+def test_embeddings_with_their_paths(tmp_path, rng):
+    X, paths = rng.normal(size=(N, N)), [f"{row}.jpg" for row in range(N)]
+    data = load_dataset(save(tmp_path / "d.npz", {"X": X, "path": paths, "y": NAMES, "how": {}}))
+    np.testing.assert_array_equal(data.X, X)
+    assert (list(data.y), list(data.names)) == (list(NAMES), paths)
+    with pytest.raises(DataError, match="a label for each"):
+        load_dataset(save(tmp_path / "d.npz", {"X": X, "path": paths}))
 
 
 def test_probes_for_a_model_of_vectors(tmp_path, rng):

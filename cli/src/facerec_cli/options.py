@@ -49,6 +49,8 @@ _DATA = [
         "--samples-in", type=click.Choice(["rows", "columns"]), help="How that matrix is laid out."
     ),
     click.option("--label-column", metavar="NAME", help="The labels' column in a CSV file."),
+    click.option("--feature-columns", metavar="A:B", help="Its features, such as age,f0:f127."),
+    click.option("--encoding", metavar="NAME", help="Its encoding, such as cp1251."),
 ]
 
 

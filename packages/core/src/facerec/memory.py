@@ -13,9 +13,12 @@ def available() -> int:
     import psutil
 
     free: int = psutil.virtual_memory().available
+    process = psutil.Process()
+    if hasattr(process, "rlimit") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free = min(free, most - process.memory_info().vms)  # As set by ulimit -v, or a cluster.
     # psutil reports the host's memory, also inside a container that may use only part of it.
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        return min(free, int(limit) - int(psutil.Process().memory_info().rss))
+        return min(free, int(limit) - int(process.memory_info().rss))
     return free
 
 

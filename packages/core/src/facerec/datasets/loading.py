@@ -48,6 +48,8 @@ def load_dataset(
     variables: str | Sequence[str] | None = None,
     samples_in: matrices.SamplesIn | None = None,
     label_column: str | int | None = None,
+    feature_columns: str | Sequence[str | int] | None = None,
+    encoding: str | None = None,
     framing: Framing | None = None,
 ) -> Dataset:
     """Read a folder or zip of images, a ``.mat``, ``.npz`` or CSV file, or the shipped ``"orl"``.
@@ -63,6 +65,8 @@ def load_dataset(
         variables: The names of the samples and the labels in a ``.mat`` or ``.npz`` file.
         samples_in: Whether samples are the "rows" or the "columns" of that matrix.
         label_column: The heading or number of the labels' column in a CSV file.
+        feature_columns: Those of its features, such as ``"age,f0:f127"``.
+        encoding: That of the CSV file, such as ``"cp1251"``.
         framing: That of a training set or a model, to read these data exactly like it.
     """
     check_faces(faces)
@@ -87,7 +91,8 @@ def load_dataset(
         with open_zip(source) as archive:
             data = _from_listing(members(archive), source, label_pattern, patterns, request)
     elif suffix in tables.SUFFIXES:
-        table = tables.read_table(source, label_column)
+        headings = framing.headings if framing else None
+        table = tables.read_table(source, label_column, feature_columns, encoding, headings)
         if isinstance(table, tables.Listing):
             data = _from_files(table, "has no label", patterns, [], request)
         else:
@@ -114,7 +119,7 @@ def _locate(path: str | os.PathLike[str]) -> Path:
     if not (source.is_dir() or (source.is_file() and source.suffix.lower() in known)):
         raise DataError(
             f"{source} is not a data set. Give a folder or a .zip of images, "
-            "or a .mat, .npz or .csv file."
+            "or a .mat, .npz or .csv file. Save a spreadsheet as CSV."
         )
     return source
 
@@ -196,10 +201,11 @@ def _from_matrix(matrix: matrices.Matrix, usual: Order, request: Request) -> Dat
     X: Any = matrix.X
     given, order = request.framing, None
     memory.require(4 * X.size, "Holding the samples")
+    vectors = given if given and given.size is None else Framing(headings=matrix.headings)
     if request.faces == "vectors" or (given and given.size is None):
-        return Dataset(X.reshape(len(X), -1), matrix.y, matrix.names, is_test=matrix.is_test)
+        return Dataset(X.reshape(len(X), -1), matrix.y, matrix.names, vectors, (), matrix.is_test)
     if X.ndim == 2:
-        data = Dataset(X, matrix.y, matrix.names, is_test=matrix.is_test)
+        data = Dataset(X, matrix.y, matrix.names, vectors, (), matrix.is_test)
         stated = (given.source_size if given else None) or request.size
         layout = image_layout(X, given.pixel_order or usual if given else usual, stated)
         if layout is None:
@@ -224,5 +230,5 @@ def _from_matrix(matrix: matrices.Matrix, usual: Order, request: Request) -> Dat
         images = allocate(len(data), framing.size, framing.colour)
         for row, image in enumerate(data.X):
             images[row] = to_sample(image, framing.size, framing.colour)
-    framing = given or replace(framing, pixel_order=order)
+    framing = given or replace(framing, pixel_order=order, headings=matrix.headings)
     return Dataset(images, data.y, data.names, framing, (), data.is_test)

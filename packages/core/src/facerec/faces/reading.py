@@ -11,7 +11,7 @@ from facerec.errors import DataError, UsageError
 from facerec.faces.cutting import Face, Faces, Finder, Framer, check_faces
 from facerec.faces.framing import Framing
 from facerec.files.images import decode
-from facerec.files.listing import File, LeftOut, members, open_zip
+from facerec.files.listing import LeftOut, locate
 from facerec.files.parallel import in_order
 from facerec.files.probes import Expected, Item, Probes, expand
 
@@ -59,12 +59,6 @@ def read_image(path: str | os.PathLike[str]) -> Image.Image:
     """The upright image that a ``Face``'s ``path`` and ``box`` refer to, also inside a zip."""
     file = Path(path)
     try:
-        for parent in file.parents:
-            if parent.is_file():
-                with open_zip(parent) as archive:
-                    inside = {member.name: member for member in members(archive)}
-                    if member := inside.get(file.relative_to(parent).as_posix()):
-                        return decode(member).image
-        return decode(File(file.name, file)).image
+        return decode(locate(file)).image
     except DataError as error:
         raise DataError(f"{file}: {error}.") from None

@@ -1,16 +1,17 @@
 """Decoding an image to what a viewer shows: upright, 8 bits deep, grey or RGB."""
 
+import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import PurePosixPath
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
+from facerec import memory
 from facerec.errors import DataError
 from facerec.files.listing import File
 from facerec.files.samples import as_samples, unit_range
@@ -18,11 +19,14 @@ from facerec.kernels import Array
 from facerec.validation import Size
 
 MAX_PIXELS = 80_000_000
+MAX_CAMERA_PIXELS = 260_000_000
+"""For JPEG and HEIC, in which phones save 200 megapixels."""
+MAX_SIDE = 65_535
 MAX_BYTES = 256_000_000
 
 # Pillow also opens formats that it hands to other programs, such as EPS. Those it loads by
 # default come first, so that the rest are imported only when needed.
-_FORMATS = ["JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "SUN", "SGI"]
+_FORMATS = ["PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "SUN", "SGI"]
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 IMAGE_SUFFIX = (
     r"(?i:\.(?:jpe?g?|jfif|a?png|p[bgpn]m|bmp|gif|tiff?|webp|avif|hei[cf]|jp2|j2k|ras|sgi"
@@ -37,7 +41,6 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 
 Source = File | Image.Image | Array
 
@@ -58,7 +61,7 @@ def is_image(file: File) -> bool:
         return True
     try:
         with file.open() as stream:
-            _identify(stream)
+            _identify(io.BytesIO(stream.read(2**16)) if file.size > MAX_BYTES else stream)
     except (DataError, Image.DecompressionBombError, PermissionError):
         return True  # Reading it will report why it cannot be used.
     except Exception:
@@ -75,15 +78,16 @@ def decode(source: Source, least: int | None = None) -> Picture:
         image = Image.fromarray(_bytes_of(as_pixels(source)))
         return Picture(image, (image.height, image.width))
     with _opened(source) as image:
-        if image.width * image.height > MAX_PIXELS:
-            raise DataError(_TOO_LARGE)
         stored = image.size
-        if least and isinstance(source, File) and image.format in ("JPEG", "MPO"):
-            image.draft(None, (least, least))
+        _check_size(image)
+        if isinstance(source, File) and image.format == "JPEG":
+            image = _load_jpeg(image, source, least)
         else:
-            image.load()  # TIFF turns itself upright here, and drops the tag.
+            _load(image)  # TIFF turns itself upright here, and drops the tag.
             stored = image.size
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        orientation = None
+        with suppress(Exception):  # A viewer shows a picture whatever is wrong with its EXIF.
+            orientation = image.getexif().get(ExifTags.Base.Orientation)
         shown = _eight_bits(image)
     if least and (factor := min(shown.size) // least) > 1:
         shown = shown.reduce(factor)
@@ -129,34 +133,64 @@ def _opened(source: File | Image.Image) -> Iterator[Image.Image]:
     except DataError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise DataError(_TOO_LARGE) from None
+        raise DataError(f"more than {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
         raise DataError("not an image in a format that facerec reads") from None
     except Exception as error:  # Decoders raise errors of many types on damaged files.
         if isinstance(error, OSError) and error.strerror:
             raise DataError(f"cannot be read: {error.strerror}") from None
-        if "encrypted" in str(error):
-            raise DataError("needs a password; unpack the zip first") from None
+        if isinstance(error, MemoryError):
+            raise DataError("too large for the memory that is free") from None
         raise DataError("a damaged or truncated image") from error
 
 
 def _identify(stream: IO[bytes]) -> Image.Image:
     header = stream.read(32)
+    stream.seek(0)
+    # Image.open refuses 179 megapixels, by a setting that the whole process shares.
+    if header.startswith(b"\xff\xd8\xff"):
+        return JpegImagePlugin.JpegImageFile(stream)
     if header[4:].startswith(_HEIF_BRANDS) and b"avif" not in header:
-        _enable_heif()
-        return Image.open(stream, formats=["HEIF"])
+        try:
+            from pillow_heif import HeifImageFile
+        except ImportError:
+            raise DataError(
+                "HEIC needs the extra heic: in a clone of facerec, run `pip install '.[heic]'`"
+            ) from None
+        return HeifImageFile(stream)  # type: ignore[no-untyped-call,unused-ignore]
     return Image.open(stream, formats=_FORMATS)
 
 
-@cache
-def _enable_heif() -> None:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise DataError(
-            "HEIC needs the extra heic: in a clone of facerec, run `pip install '.[heic]'`"
-        ) from None
-    pillow_heif.register_heif_opener()
+def _check_size(image: Image.Image) -> None:
+    most = MAX_CAMERA_PIXELS if image.format in ("JPEG", "MPO", "HEIF") else MAX_PIXELS
+    if image.width * image.height > most:
+        raise DataError(f"more than {most // 10**6} megapixels")
+    if max(image.size) > MAX_SIDE:
+        raise DataError(f"a side of more than {MAX_SIDE:,} pixels")
+
+
+def _load(image: Image.Image) -> Image.Image:
+    memory.require(8 * image.width * image.height, "Decoding it")
+    image.load()
+    return image
+
+
+def _load_jpeg(image: Image.Image, file: File, least: int | None) -> Image.Image:
+    """Decode at a reduced size where ``least`` allows, also if the end marker is missing."""
+    size = (least, least) if least else None
+    image.draft(None, size)
+    with suppress(OSError):
+        return _load(image)
+    # If only the marker is missing, the picture does not depend on what follows the data.
+    with file.open() as stream:
+        content = stream.read().removesuffix(b"\xff")
+    marker = b"\xff\xd9" if image.info.get("progressive") else b""
+    one, other = (_identify(io.BytesIO(content + pad * 16 + marker)) for pad in (b"\0", b"\xaa"))
+    for attempt in one, other:
+        attempt.draft(None, size)
+    if _load(one).tobytes() != _load(other).tobytes():
+        raise EOFError
+    return one
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
@@ -167,12 +201,18 @@ def _eight_bits(image: Image.Image) -> Image.Image:
         # The brightest pixel tells how many bits are in use, except in a dark image widened from 8.
         if image.mode != "F" and pixels.max() <= 65535 and not (pixels % 257).any():
             pixels = (pixels // 257).astype(np.uint8)
-        return Image.fromarray(_bytes_of(unit_range(pixels)))
+        grey = _bytes_of(unit_range(pixels))
+        # Pillow inverts a TIFF in which zero is white only up to 8 bits.
+        inverted = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
+        return Image.fromarray(255 - grey if inverted else grey)
     if image.has_transparency_data:
-        page = Image.new("RGBA", image.size, "white")
-        return Image.alpha_composite(page, image.convert("RGBA")).convert("RGB")
-    image.load()
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+        page = Image.new("RGB", image.size, "white")
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
+        page.paste(image, mask=image)
+        return page
+    if image.mode in ("L", "RGB"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")
 
 
 def _bytes_of(pixels: Array) -> Array:

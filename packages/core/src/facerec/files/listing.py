@@ -1,18 +1,26 @@
 """Listing the files of a folder or a zip, in an order that no file system decides."""
 
+import bz2
+import copy
 import io
+import logging
 import os
 import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from facerec.errors import DataError
 
+MAX_PATH = 1024
+_ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA
 _SYSTEM_NAMES = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"}
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,21 @@ class File:
         if isinstance(self.place, bytes):
             return io.BytesIO(self.place)
         assert self.archive is not None
-        return self.archive.open(self.place)
+        info, method = self.place, self.place.compress_type
+        if info.flag_bits & 1:
+            raise DataError("needs a password; unpack the zip first")
+        if method not in _ZIP_METHODS:
+            name = "Deflate64" if method == 9 else f"method {method}"
+            raise DataError(f"packed with {name}, which Python cannot read; unpack the zip first")
+        if method != zipfile.ZIP_BZIP2:
+            return self.archive.open(info)
+        # To read a few bytes, zipfile unpacks 4 kB of bzip2 at once, and that can be gigabytes.
+        packed = copy.copy(info)
+        packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+        packed.CRC = cast(
+            int, None
+        )  # It is that of the unpacked bytes, which bzip2 checks by itself.
+        return cast(IO[bytes], bz2.BZ2File(self.archive.open(packed)))
 
 
 def clean(name: str) -> str:
@@ -70,7 +92,13 @@ def _hidden(name: str) -> bool:
 
 def walk(folder: Path) -> Iterator[File | LeftOut]:
     """Every file below a folder, once, but for hidden ones and those of the operating system."""
-    entered = [folder.resolve()]
+    entered = {folder.resolve()}
+
+    def read_anyway(target: Path, current: Path) -> bool:
+        if any(inside.resolve().is_relative_to(target) for inside in (folder, current)):
+            return True
+        above = entered.intersection([target, *target.parents])
+        return any(not any(map(_hidden, target.relative_to(root).parts)) for root in above)
 
     def below(current: Path, prefix: str) -> Iterator[File | LeftOut]:
         try:
@@ -87,10 +115,10 @@ def walk(folder: Path) -> Iterator[File | LeftOut]:
                     yield LeftOut(clean(name), "a link that leads nowhere")
                     continue
                 if path.is_dir():
-                    target = path.resolve()
-                    if any(target.is_relative_to(e) or e.is_relative_to(target) for e in entered):
+                    if read_anyway(target := path.resolve(), current):
+                        _log.info("Passed over %s: it links to %s, read already.", name, target)
                         continue
-                    entered.append(target)
+                    entered.add(target)
             if entry.is_dir():
                 yield from below(path, name + "/")
             elif entry.is_file():
@@ -107,12 +135,17 @@ def open_zip(path: Path) -> zipfile.ZipFile:
             return zipfile.ZipFile(path, metadata_encoding="utf-8")
         except UnicodeDecodeError:
             return zipfile.ZipFile(path)
-    except (OSError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
         raise DataError(f"{path} cannot be read as a zip: {error}") from None
 
 
 def members(archive: zipfile.ZipFile) -> list[File]:
     """The files of a zip, as ``walk`` would give them once unpacked."""
+    if len(longest := max(archive.namelist(), key=len, default="")) > MAX_PATH:
+        raise DataError(
+            f"{archive.filename} holds a name of more than {MAX_PATH:,} characters, "
+            f"which starts {longest[:40]}."
+        )
     found = {
         PurePosixPath(info.filename.replace("\\", "/").lstrip("/")).parts: info
         for info in archive.infolist()
@@ -123,3 +156,23 @@ def members(archive: zipfile.ZipFile) -> list[File]:
         for parts in sorted(found, key=lambda parts: [natural_order(part) for part in parts])
         if parts and not any(map(_hidden, parts))
     ]
+
+
+def locate(path: Path) -> File:
+    """The file at a path that may lead into a zip, such as ``photos.zip/Ada/1.jpg``."""
+    for parent in path.parents:
+        if parent.is_file():
+            status = parent.stat()
+            # A forked process would share its parent's position in the open file.
+            version = status.st_ino, status.st_mtime_ns, status.st_size, os.getpid()
+            if member := _index(parent.absolute(), version).get(
+                path.relative_to(parent).as_posix()
+            ):
+                return member
+            raise DataError("no such file in the zip")
+    return File(path.name, path)
+
+
+@lru_cache(maxsize=2)
+def _index(path: Path, version: object) -> dict[str, File]:
+    return {member.name: member for member in members(open_zip(path))}

@@ -1,7 +1,8 @@
 """Working out which of a file's arrays are the samples and the labels, and which way they lie."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,15 +10,18 @@ from typing import Literal
 import numpy as np
 
 from facerec.errors import DataError, UsageError, suggest
-from facerec.files.variables import read_variables
+from facerec.files.variables import Variables
 from facerec.kernels import Array
 
 SamplesIn = Literal["rows", "columns"]
 
 _SAMPLE_NAMES = r"x|fea|feats?|features?|data?|images?|imgs?|faces?|samples?|embeddings?"
 _LABEL_NAMES = r"y|gnd|labels?|labs?|targets?|class(es)?|ids?|subjects?|persons?|identity"
+_PATH_NAMES = r"(image_?|file_?)?paths?|file(_?name)?s?"
 _TRAIN = r"train(ing)?|gallery|(^|(?<=[_.xy]))trn?(?![a-z])|^trn?(?=[xy]|dat|l)"
 _TEST = r"test(ing)?|probes?|(^|(?<=[_.xy]))t(e|t|st?)(?![a-z])|^t(e|t|st?)(?=[xy]|dat|l)"
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,12 @@ class Matrix:
     y: Array
     names: Array | None = None
     is_test: Array | None = None
+    headings: tuple[str, ...] | None = None
 
 
 def read_matrix(path: Path, chosen: Sequence[str] | None, samples_in: SamplesIn | None) -> Matrix:
     """Read labelled samples. ``chosen`` names samples and labels, then those of any test set."""
-    arrays = read_variables(path)
+    arrays = Variables(path)
     if chosen:
         _check_chosen(chosen, arrays)
         pairs = list(zip(chosen[::2], chosen[1::2], strict=True))
@@ -43,18 +48,21 @@ def read_matrix(path: Path, chosen: Sequence[str] | None, samples_in: SamplesIn 
         )
         sides = [train, test] if _pairs(train) and _pairs(test) else [arrays]
         pairs = [_only_pair(path, side, arrays) for side in sides]
+        if len(arrays) + len(arrays.unread) > 2 * len(pairs):
+            _log.info("The samples and labels of %s are %s.", path, ", ".join(sum(pairs, ())))
 
     labels = [arrays[y] if (got := _labels(arrays[y])) is None else got for _, y in pairs]
     stacks = [arrays[x] for x, _ in pairs]
-    if samples_in is None:
-        samples_in = _direction(pairs, stacks, labels)
+    if path.suffix.lower() == ".npz" and pairs == [("X", "y")] and len(stacks[0]) == len(labels[0]):
+        samples_in = samples_in or "rows"  # As in scikit-learn, also where X is square.
+    samples_in = samples_in or _direction(pairs, stacks, labels)
     stacks = [_samples_first(stack, samples_in) for stack in stacks]
     if len(pairs) == 1:
-        names = arrays.get("names", arrays.get("paths"))
+        names = next((arrays[n] for n in arrays if re.fullmatch(f"names|{_PATH_NAMES}", n)), None)
         fits = names is not None and names.shape == (len(np.unique(names)),) == labels[0].shape
         return Matrix(stacks[0], labels[0], names if fits else None)
     if stacks[0].shape[1:] != stacks[1].shape[1:]:
-        raise DataError(f"The training and test samples differ in shape: {_listing(arrays)}.")
+        raise DataError(f"The training and test samples differ in shape: {arrays}.")
     is_test = np.repeat([False, True], [len(stack) for stack in stacks])
     names = np.array(
         [f"{x} row {i + 1}" for (x, _), s in zip(pairs, stacks, strict=True) for i in range(len(s))]
@@ -64,7 +72,7 @@ def read_matrix(path: Path, chosen: Sequence[str] | None, samples_in: SamplesIn 
 
 def read_unlabelled(path: Path, shapes: Sequence[tuple[int, ...]]) -> Array:
     """The one array of a file whose samples have one of these shapes, with the samples first."""
-    arrays = read_variables(path)
+    arrays = Variables(path)
 
     def wanted(view: Array) -> bool:
         return view.shape[1:] in shapes if shapes else view.ndim == 2
@@ -79,18 +87,20 @@ def read_unlabelled(path: Path, shapes: Sequence[tuple[int, ...]]) -> Array:
     if len(names) != 1:
         sizes = " or ".join("x".join(map(str, shape)) for shape in shapes) or "some"
         raise DataError(
-            f"needs exactly one array of samples with {sizes} values, and holds {_listing(arrays)}"
+            f"needs exactly one array of samples with {sizes} values, and holds {arrays}"
         )
     return fitting[names[0]]
 
 
-def _check_chosen(chosen: Sequence[str], arrays: dict[str, Array]) -> None:
+def _check_chosen(chosen: Sequence[str], arrays: Variables) -> None:
     if len(chosen) not in (2, 4):
         raise UsageError(
             "--variables takes the samples and the labels, such as fea,gnd, "
             "and after them those of a test set if there is one."
         )
     for name in chosen:
+        if name in arrays.unread:
+            raise DataError(f"The variable {name} cannot be used: {arrays.unread[name]}.")
         if name not in arrays:
             raise UsageError(f"The file has no variable {name}. {suggest(name, arrays)}")
         if arrays[name].ndim == 0:
@@ -109,7 +119,11 @@ def _labels(array: Array) -> Array | None:
 
 
 def _candidates(arrays: dict[str, Array]) -> tuple[list[str], dict[str, Array]]:
-    labels = {name: got for name, array in arrays.items() if (got := _labels(array)) is not None}
+    labels = {
+        name: got
+        for name, array in arrays.items()
+        if (got := _labels(array)) is not None and not re.fullmatch(_PATH_NAMES, name)
+    }
     samples = [
         name
         for name, array in arrays.items()
@@ -128,14 +142,18 @@ def _pairs(arrays: dict[str, Array]) -> list[tuple[str, str]]:
     ]
 
 
-def _prefer(names: list[str], usual: str) -> list[str]:
+def _named(names: Iterable[str], usual: str) -> list[str]:
     def bare(name: str) -> str:
-        return re.sub(f"{_TRAIN}|{_TEST}", "", name.lower()).strip("_.")
+        return re.sub(f"{_TRAIN}|{_TEST}", "", name.lower()).strip("_.").rpartition(".")[2]
 
-    return [name for name in names if re.fullmatch(usual, bare(name))] or names
+    return [name for name in names if re.fullmatch(usual, bare(name))]
 
 
-def _only_pair(path: Path, side: dict[str, Array], arrays: dict[str, Array]) -> tuple[str, str]:
+def _prefer(names: list[str], usual: str) -> list[str]:
+    return _named(names, usual) or names
+
+
+def _only_pair(path: Path, side: dict[str, Array], arrays: Variables) -> tuple[str, str]:
     pairs = _pairs(side)
     xs = _prefer(sorted({x for x, _ in pairs}), _SAMPLE_NAMES)
     if len(xs) == 2 and np.array_equal(side[xs[0]].ravel(), side[xs[1]].ravel()):
@@ -144,6 +162,13 @@ def _only_pair(path: Path, side: dict[str, Array], arrays: dict[str, Array]) -> 
     # File names and row numbers never repeat, as the labels of several photos a person do.
     ys = _prefer(ys, _LABEL_NAMES)
     ys = [y for y in ys if len(np.unique(side[y])) < side[y].size] or ys
+    # Where the variable with the usual name cannot be read, another must not stand in for it.
+    for found, usual in (xs, _SAMPLE_NAMES), (ys, f"{_LABEL_NAMES}|names?"):
+        if (lost := _named(arrays.unread, usual)) and not _named(found, usual):
+            raise DataError(
+                f"The variable {lost[0]} of {path} cannot be used: {arrays.unread[lost[0]]}. "
+                "--variables picks others."
+            )
     if len(xs) == len(ys) == 1:
         return xs[0], ys[0]
     samples, labels = _candidates(side)
@@ -151,12 +176,11 @@ def _only_pair(path: Path, side: dict[str, Array], arrays: dict[str, Array]) -> 
         return samples[0], next(iter(labels))  # Their numbers differ, which is reported next.
     if not pairs:
         raise DataError(
-            f"{path} needs an array of samples and one with a label for each. "
-            f"It holds {_listing(arrays)}."
+            f"{path} needs an array of samples and one with a label for each. It holds {arrays}."
         )
     raise DataError(
         f"It is unclear which variables of {path} are the samples and the labels. It holds "
-        f"{_listing(arrays)}. Name them, as in --variables {xs[0]},{ys[0]}."
+        f"{arrays}. Name them, as in --variables {xs[0]},{ys[0]}."
     )
 
 
@@ -167,7 +191,7 @@ def _direction(pairs: list[tuple[str, str]], stacks: list[Array], labels: list[A
     if len(fitting) == 1:
         return fitting[0]
     found = "; ".join(
-        f"{_listing({x: stack})} and {len(values)} labels in {y}"
+        f"{x} ({'x'.join(map(str, stack.shape))}) and {len(values)} labels in {y}"
         for (x, y), (stack, values) in zip(pairs, sides, strict=True)
     )
     if not fitting:
@@ -185,8 +209,3 @@ def _samples_first(stack: Array, samples_in: SamplesIn) -> Array:
     if stack.ndim == 4 and stack.shape[1] == 3 != stack.shape[3]:  # Channels first, as in PyTorch.
         return np.moveaxis(stack, 1, 3)
     return stack
-
-
-def _listing(arrays: dict[str, Array]) -> str:
-    shapes = (f"{name} ({'x'.join(map(str, a.shape)) or 1})" for name, a in arrays.items())
-    return ", ".join(shapes) or "no arrays"

@@ -109,7 +109,10 @@ def _files(path: Path, name: str, expected: Expected) -> Iterator[Item | LeftOut
         widths: list[int | None] = [math.prod(size) for size in sizes]
         widths = widths or [expected.features]
         if suffix in tables.SUFFIXES:
-            rows = tables.read_rows(path, widths[0])
+            rows = tables.read_rows(path, widths[0], expected.headings)
+            if isinstance(rows, list):
+                yield from (Item(str(file.place), file) for file in rows)
+                return
         else:
             shapes = [(width,) for width in widths if width]
             rows = matrices.read_unlabelled(path, [*shapes, *sizes, *[(*s, 3) for s in sizes]])

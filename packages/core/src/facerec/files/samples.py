@@ -43,7 +43,9 @@ def unit_range(pixels: Array) -> Array:
         white = 255.0
     else:
         # Resampling overshoots a little, which must not move an image to the next scale.
-        white = next((top for top in (1, 255, 1023, 4095, 65535) if high <= 1.25 * top), high)
+        slack = 1 if pixels.dtype.kind == "u" else 1.25
+        whites = 1, 255, 1023, 4095, 16383, 65535
+        white = next((top for top in whites if high <= slack * top), high)
     if low == 0 and high <= white == 1:
         return np.ascontiguousarray(pixels, np.float32)
     if low < -0.25 * high:  # Centred data: the darkest value is black.

@@ -1,36 +1,30 @@
-"""CSV files as spreadsheets save them: paths with labels, or features with a label."""
+"""Which column of a table holds the labels, and which hold image paths or features."""
 
-import csv
 import logging
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from facerec import memory
 from facerec.errors import DataError, UsageError, some_of, suggest
-from facerec.files.images import IMAGE_SUFFIX
-from facerec.files.listing import File, clean
+from facerec.files.listing import MAX_PATH, File
 from facerec.files.matrices import Matrix
+from facerec.files.sheet import LABEL_HEADINGS, LIST, NO_VALUE, NUMBER, Sheet
 from facerec.files.sides import side_of
 from facerec.kernels import Array
 
-SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (".csv", ".tsv", ".txt")
+MAX_LABEL = 255
 
-# In order of preference.
-_LABEL_HEADINGS = [
-    r"labels?|class|target|gnd",
-    r"(person|subject|identity|class|label)[ _-]?(id|name)?|who",
-    r"name|y",
-]
-_INDEX_HEADING = r"|#|id|idx|index|no\.?|row|unnamed: \d+"
-_NUMBER = re.compile(r"(?i)[-+\u2212]?((\d[\d.,\s']*|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
-_WHOLE = r"(?i)-?(0|[1-9]\d{0,14})([.,]0+)?|\d([.,]\d+)?e\+0\d"
-_NO_VALUE = r"|NaN|nan|inf|NA|NULL|[nN]/[aA]|#N/A|#[A-Z/0]+[!?]"
-_LINES_SURVEYED = 40
+_ID = re.compile(r"(?i:#|no\.?|row|unnamed: \d+|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD]")
+_FACT = re.compile(r"(?i)(.*[ _.-])?(time|timestamp|date|year|frame)|age|.*_at")
+_WHOLE = re.compile(r"(?i)-?(0|[1-9]\d{0,14})([.,]0+)?|\d([.,]\d+)?e\+0\d")
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+([ T].*)?")
+# Beside paths, a few numbers are notes such as age or pose. This many are an embedding.
+_EMBEDDING = 16
 
 _log = logging.getLogger(__name__)
 
@@ -44,223 +38,227 @@ class Listing:
     is_test: list[bool] | None = None
 
 
-def read_table(path: Path, label_column: str | int | None = None) -> Listing | Matrix:
-    """Read a labelled table. ``label_column`` is a heading, or a number counted from 1."""
-    table = _Table(path)
-    label = table.label_column(label_column)
-    labels = [" ".join(clean(cell).split()) for cell in table.column(label)]
-    labels = ["" if re.fullmatch(_NO_VALUE, label) else label for label in labels]
-    is_test = table.split()
-    if not (features := table.feature_columns(label)):
-        if table.paths is None:
-            raise DataError(f"{path} has a column of labels, but none of image paths or features.")
-        names = [cell.replace("\\", "/") for cell in table.column(table.paths)]
-        files = [File(name, path.parent / name) for name in names]
-        return Listing(files, [label or None for label in labels], is_test)
-    if "" in labels:
+def read_table(
+    path: Path,
+    label_column: str | int | None = None,
+    feature_columns: str | Sequence[str | int] | None = None,
+    encoding: str | None = None,
+    headings: Sequence[str] | None = None,
+) -> Listing | Matrix:
+    """Read a labelled table. ``headings`` are those of the features that it must give."""
+    table = _Table(path, encoding)
+    features = table.chosen(feature_columns) if feature_columns else table.matching(headings)
+    label = table.label(features or []) if label_column is None else table.find(label_column)
+    if not any(table.cells[:, label]):
+        raise DataError(f"The label column of {path}, {table.name(label)}, is empty.")
+    features = features or table.features(label)
+    if label in features:
+        raise UsageError(f"Column {table.name(label)} cannot be both the labels and a feature.")
+    if not features and table.paths is None:
+        raise DataError(f"{path} has a column of labels, but none of image paths or features.")
+    labels = ["" if NO_VALUE.fullmatch(cell) else cell for cell in table.text(label, MAX_LABEL)]
+    sides = None if table.sides is None else [bool(side_of(c)) for c in table.cells[:, table.sides]]
+    if not features:
+        return Listing(table.files(), [label or None for label in labels], sides)
+    X = table.values(features, label)
+    y = np.array(labels[: len(X)])
+    if "" in y:
         raise DataError(f"{table.place(labels.index(''), label)} has no label.")
-    if unused := [c for c in table.text if c not in (label, table.paths, table.sides)]:
-        named = [f"{c + 1} {table.headings[c]}".strip() for c in unused]
-        _log.warning("Left out the columns of %s that are not numbers: %s", path, some_of(named))
-    y = np.array(labels)
-    if all(re.fullmatch(_WHOLE, label) for label in labels):
-        y = np.array([float(label.replace(",", ".")) for label in labels])
-    lines = np.array([f"line {line}" for line in table.lines])
-    return Matrix(table.numbers(features), y, lines, None if is_test is None else np.array(is_test))
+    if all(map(_WHOLE.fullmatch, y)):
+        y = np.strings.replace(y, ",", ".").astype(float)
+    names = tuple(table.headings[column] for column in features)
+    distinct = len({name.casefold() for name in names if name}) == X.shape[1]
+    lines = np.array([f"line {line}" for line in table.lines[: len(X)]])
+    return Matrix(
+        X, y, lines, np.array(sides[: len(X)]) if sides else None, names if distinct else None
+    )
 
 
-def read_rows(path: Path, width: int | None) -> Array:
-    """The features in a table that need not have labels: ``width`` of them, if that is known."""
-    table = _Table(path)
-    features = table.feature_columns(None)
+def read_rows(path: Path, width: int | None, headings: Sequence[str] | None) -> Array | list[File]:
+    """The probes in a table that need not have labels: image files, or ``width`` features each."""
+    table = _Table(path, None)
+    features = table.matching(headings)
+    if not features and len(table.numeric) == width and not any(table.headings):
+        features = table.numeric
+    features = features or table.features(None)
     if len(features) - 1 == width:
-        features = table.feature_columns(table.label_column(None))
-    if not features or len(features) != (width or len(features)):
-        raise DataError(f"has {len(features)} columns of features, where {width} are expected")
-    return table.numbers(features)
+        features = table.features(table.label([]))
+    if table.paths is not None and not features:
+        return table.files()
+    X = table.values(features, None) if features else np.empty((0, 0))
+    if not features or X.shape[1] != (width or X.shape[1]):
+        raise DataError(f"has {X.shape[1]} columns of features, where {width} are expected")
+    return X
 
 
-def _read_lines(path: Path) -> tuple[dict[int, list[str]], str]:
-    """The cells of each line that has any, by line number, and the delimiter."""
-    memory.require(30 * path.stat().st_size, f"Reading {path}", "An .npz file takes far less.")
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as stream:
-            head = list(islice(filter(str.strip, stream), _LINES_SURVEYED))
-
-            def steadiness(delimiter: str) -> int:
-                widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter))
-                return max((count for width, count in widths.items() if width > 1), default=0)
-
-            # Commas come last: in a file that has semicolons too, they are decimal marks.
-            delimiter = max("\t;|,", key=steadiness)
-            stream.seek(0)
-            reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except UnicodeDecodeError:
-        raise DataError(f'{path} is not in UTF-8. Save it as "CSV UTF-8".') from None
-    except (csv.Error, OSError) as error:
-        raise DataError(f"{path} cannot be read as CSV: {error}") from None
-    return {line: row for line, row in rows if any(row)}, delimiter
-
-
-def _mostly(cells: list[str], form: str | re.Pattern[str]) -> bool:
-    filled = [cell for cell in cells[:_LINES_SURVEYED] if cell]
-    return 2 * sum(bool(re.fullmatch(form, cell)) for cell in filled) > len(filled)
-
-
-class _Table:
-    """A rectangle of cells, without the titles above it, and what its columns hold."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        rows, self.delimiter = _read_lines(path)
-        filled = {line: sum(map(bool, row)) for line, row in rows.items()}
-        usual = Counter(reversed(filled.values())).most_common(1)[0][0] if rows else 0
-        if usual < 2:
-            raise DataError(f"{path} needs at least two columns, such as path,label.")
-        start = next(line for line in rows if filled[line] > max(usual / 2, 1))
-        self.lines = [
-            line
-            for line, row in rows.items()
-            if line >= start and not (row[0].startswith(("#", "sep=")) and filled[line] < usual)
+class _Table(Sheet):
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        super().__init__(path, encoding)
+        self.keys = [heading.casefold() for heading in self.headings]
+        self.used = [
+            c for c, cells in enumerate(self.survey) if any(cells) or any(self.cells[:, c])
         ]
-        self.rows = [rows[line] for line in self.lines]
-        self.width = max(map(len, self.rows))
-        for row in self.rows:
-            row += [""] * (self.width - len(row))
-        self.headings = [""] * self.width
-        self.headed = self._has_headings()
-        if self.headed:
-            self.headings = [cell.lstrip("# ").lower() for cell in self.rows[0]]
-            # Files that were joined end to end repeat their headings.
-            body = [i for i, row in enumerate(self.rows) if row != self.rows[0]]
-            self.lines, self.rows = [self.lines[i] for i in body], [self.rows[i] for i in body]
-        if not self.rows:
-            raise DataError(f"{path} has headings and no samples.")
-        self.used = [c for c in range(self.width) if any(row[c] for row in self.rows)]
-        self.numeric = {c for c in self.used if _mostly(self.column(c), _NUMBER)}
-        self.text = [c for c in self.used if c not in self.numeric]
-        self.paths = next((c for c in self.text if _mostly_paths(self.column(c), path)), None)
-        self.sides = next(filter(self._is_split, self.text), None)
+        self.numeric = [c for c in self.used if self.mostly(c, NUMBER.fullmatch)]
+        self.listed = [c for c in self.used if self.mostly(c, LIST.fullmatch)]
+        self.numeric = sorted(set(self.numeric) - set(self.listed))
+        self.words = sorted(set(self.used) - {*self.numeric, *self.listed})
+        self.paths = next((c for c in self.words if self.mostly(c, self.is_path)), None)
+        both = (c for c in self.words if {*map(side_of, set(self.cells[:, c]))} == {False, True})
+        self.sides = next(both, None)
 
-    def column(self, column: int) -> list[str]:
-        return [row[column] for row in self.rows]
+    def mostly(self, column: int, test: Callable[[str], object]) -> bool:
+        filled = [cell for cell in self.survey[column] if not NO_VALUE.fullmatch(cell)]
+        return 2 * sum(bool(test(cell)) for cell in filled) >= max(len(filled), 1)
 
-    def place(self, row: int, column: int) -> str:
-        heading = f" ({self.headings[column]})" if self.headings[column] else ""
-        return f"{self.path}, line {self.lines[row]}, column {column + 1}{heading},"
+    def name(self, column: int) -> str:
+        return f"{column + 1} {self.headings[column][:40]}".strip()
 
-    def _has_headings(self) -> bool:
-        first, rest = self.rows[0], self.rows[1:_LINES_SURVEYED]
-        counting = [str(number) for number in range(self.width)]
-        if self.width > 3 and (first == counting or first[1:] == counting[:-1]):
-            return True
-        if any(_mostly_paths([cell], self.path) for cell in first if not _NUMBER.fullmatch(cell)):
-            return False
-        if not any(map(_NUMBER.fullmatch, first)):
-            return True
-        named = [
-            column
-            for column, cell in enumerate(first)
-            if cell and not _NUMBER.fullmatch(cell) and _mostly([r[column] for r in rest], _NUMBER)
-        ]
-        known = any(re.fullmatch("|".join(_LABEL_HEADINGS), cell.lower()) for cell in first)
-        return known or len(named) > 1
+    def text(self, column: int, most: int) -> list[str]:
+        for row, cell in enumerate(self.cells[:, column]):
+            if len(cell) > most:
+                raise DataError(f"{self.place(row, column)} has more than {most:,} characters.")
+            if "\n" in cell and self.delimiter in cell.replace(" ", ""):
+                raise DataError(f"{self.place(row, column)} has a quote that takes in other lines.")
+        return list(self.cells[:, column])
 
-    def split(self) -> list[bool] | None:
-        """Which rows are test samples, where a column says ``train`` or ``test``."""
-        if self.sides is None:
+    def files(self) -> list[File]:
+        assert self.paths is not None
+        names = [cell.replace("\\", "/") for cell in self.text(self.paths, MAX_PATH)]
+        return [File(name, self.path.parent / name) for name in names]
+
+    def find(self, chosen: str | int) -> int:
+        """A column by its heading, or by its number counted from 1."""
+        key = str(chosen).strip().casefold()
+        if key and key in self.keys and not isinstance(chosen, int):
+            return self.keys.index(key)
+        if re.fullmatch(r"[0-9]{1,7}", key) and 1 <= int(key) <= len(self.keys):
+            return int(key) - 1
+        advice = suggest(key, filter(None, self.headings)) if any(self.keys) else ""
+        raise UsageError(f"{self.path} has no column {chosen}. {advice}".strip())
+
+    def chosen(self, columns: str | Sequence[str | int]) -> list[int]:
+        found: list[int] = []
+        for part in columns.split(",") if isinstance(columns, str) else columns:
+            ends = [
+                self.find(end) for end in (part.split(":") if isinstance(part, str) else [part])
+            ]
+            found += range(min(ends), max(ends) + 1)
+        return found
+
+    def matching(self, headings: Sequence[str] | None) -> list[int] | None:
+        """The columns under a model's headings; None where the table has none of them."""
+        places = {key: column for column, key in enumerate(self.keys)}
+        missing = [heading for heading in headings or () if heading.casefold() not in places]
+        if not headings or len(missing) == len(headings):
+            if headings and any(self.keys) and not self.listed:
+                _log.warning("%s has other headings than the model; its order is used.", self.path)
             return None
-        return [bool(side_of(cell)) for cell in self.column(self.sides)]
+        counts = Counter(self.keys)
+        if wrong := [heading for heading in headings if counts[heading.casefold()] != 1]:
+            raise DataError(
+                f"{self.path} needs one column for each feature of the training data, and "
+                f"{'lacks' if missing else 'repeats'} {some_of(missing or wrong)}. "
+                "Without its headings, a table is read in order."
+            )
+        return [places[heading.casefold()] for heading in headings]
 
-    def _is_split(self, column: int) -> bool:
-        return {side_of(cell) for cell in set(self.column(column))} == {False, True}
-
-    def _is_index(self, column: int) -> bool:
-        """Row numbers are no feature: in a sorted table they would give the label away."""
-        cells = self.column(column)
-        if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
-            return False
-        if self.headed:
-            return bool(re.fullmatch(_INDEX_HEADING, self.headings[column]))
-        return column == 0 and len(cells) > 3 and bool((np.diff(list(map(int, cells))) == 1).all())
-
-    def label_column(self, chosen: str | int | None) -> int:
-        if chosen is not None:
-            name = str(chosen).strip().lower()
-            if name and name in self.headings:
-                return self.headings.index(name)
-            if name.isdecimal() and 1 <= int(name) <= self.width:
-                return int(name) - 1
-            advice = suggest(name, filter(None, self.headings)) if self.headed else ""
-            raise UsageError(f"{self.path} has no column {chosen}. {advice}".strip())
-        free = [c for c in self.used if c not in (self.paths, self.sides)]
-        for heading in _LABEL_HEADINGS:
-            named = [c for c in free if re.fullmatch(heading, self.headings[c])]
-            if len(named) == 1 and not (
-                self.headings[named[0]] == "y" and set(free) - self.numeric
-            ):
-                return named[0]
-        free = [c for c in free if not self._is_index(c)] or free
-        likely = [c for c in free if c not in self.numeric]
+    def label(self, features: list[int]) -> int:
+        free = sorted(
+            set(range(len(self.keys))) - {self.paths, self.sides, *features, *self.listed}
+        )
+        words = [c for c in sorted({*free} & {*self.words}) if not self.mostly(c, _DATE.fullmatch)]
+        likely: list[int] = []
+        for heading in [*LABEL_HEADINGS, *["y"] * (not words)]:
+            if likely := [c for c in free if re.fullmatch(heading, self.keys[c])]:
+                break
+        guessed = not likely
+        likely = likely or words
         if not likely:
-            ends = {*free[:1], *free[-1:]}
-            likely = [c for c in ends if _mostly(self.column(c), _WHOLE)]
-        if len(likely) != 1:
+            numeric = [c for c in sorted({*free} & {*self.numeric}) if not self._is_fact(c)]
+            numeric = [c for c in numeric if not self._is_id(c)] or numeric
+            ends = {*numeric[:2], *numeric[-1:]} if self.keys[-1] else {*numeric[:1], *numeric[-1:]}
+            likely = [c for c in sorted(ends) if self.mostly(c, _WHOLE.fullmatch)]
+        # A name and a number for the same people are as good as each other.
+        groupings = (self.cells[:, c].tolist() for c in likely)
+        if not likely or (len(likely) > 1 and (guessed or len({*map(_first_seen, groupings)}) > 1)):
+            between = f": {some_of([self.name(c) for c in likely])}" if likely else ""
             raise DataError(
-                f"It is unclear which column of {self.path} holds the labels. Pass --label-column "
-                f"with its heading, or its number from 1 to {self.width}."
+                f"It is unclear which column of {self.path} holds the labels{between}. Pass "
+                f"--label-column with its heading, or its number from 1 to {len(self.keys)}."
             )
-        return likely[0]
-
-    def feature_columns(self, label: int | None) -> list[int]:
-        columns = [c for c in sorted(self.numeric) if c != label and not self._is_index(c)]
-        # Beside paths, a few numbers are notes such as age or pose. Many are an embedding.
-        return [] if self.paths is not None and len(columns) < 16 else columns
-
-    def numbers(self, columns: list[int]) -> Array:
-        cells = [[row[c] for c in columns] for row in self.rows]
-        self._check_marks(cells, columns)
-        try:
-            values = np.array(cells, np.float64)
-        except ValueError:
-            values = np.array([[_local_number(cell) for cell in row] for row in cells])
-        if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0]
-            cell = cells[row][column]
-            found = f"holds {cell!r}, which is not a finite number" if cell else "is empty"
-            raise DataError(f"{self.place(row, columns[column])} {found}.")
-        return values
-
-    def _check_marks(self, cells: list[list[str]], columns: list[int]) -> None:
-        """Refuse numbers such as 1,234, and 1.234 among whole ones in a file with semicolons."""
-        flat = list(chain.from_iterable(cells))
-        commas = [cell for cell in flat if "," in cell]
-        if not commas and self.delimiter != ";":
-            return
-        points = [cell for cell in flat if "." in cell]
-        marked = commas or points
-        thousands = all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in marked)
-        if (commas and (points or thousands)) or (thousands and 0 < len(points) < len(flat)):
-            row, column = divmod(flat.index(marked[0]), len(columns))
-            raise DataError(
-                f"{self.place(row, columns[column])} holds {marked[0]!r}, whose mark could be for "
-                "decimals or thousands. Save the numbers with no thousands separator and one kind "
-                "of decimal mark."
+        label = next((c for c in likely if c in words), likely[0])
+        if guessed and len(self.used) > 2:
+            _log.info(
+                "The labels of %s are column %s; --label-column picks another.",
+                *(self.path, self.name(label)),
             )
+        return label
+
+    def _is_id(self, column: int) -> bool:
+        """Numbers that count rows are no feature: in a sorted table they give the label away."""
+        if self.keys[column] and _ID.fullmatch(self.headings[column]):
+            return True
+        cells = self.cells[:, column]
+        if not all(re.fullmatch("[0-9]{1,19}", cell) for cell in cells):
+            return False
+        steps = np.diff([int(cell) for cell in cells])
+        if any(self.keys) and not self.keys[column]:
+            return len(set(cells)) == len(cells)
+        return bool(len(cells) > 3 and column == 0 and (steps == 1).all()) or bool(
+            len(cells) > 7 and (steps > 0).all()
+        )
+
+    def _is_fact(self, column: int) -> bool:
+        """Whether it is a time or an age, by its heading or as seconds since 1970."""
+        clock = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?")
+        stamps = all(map(clock.fullmatch, self.survey[column])) or self.mostly(column, _DATE.match)
+        return stamps or bool(_FACT.fullmatch(self.headings[column]))
+
+    def features(self, label: int | None) -> list[int]:
+        numeric = [c for c in self.numeric if c != label]
+        if self.listed:
+            longest = max(self.listed, key=lambda c: len(self.cells[0, c]))
+            length = len(re.findall(r"[\s,;]+", self.cells[0, longest])) + 1
+            if length > len(numeric) and (self.paths is None or length >= _EMBEDDING):
+                return [longest]
+        # Headings that differ only in a number, such as f0 to f127, are a series.
+        stems = [re.sub(r"\d+", "0", key) for key in self.keys]
+        sizes = Counter(stems[c] for c in numeric if "0" in stems[c])
+        least = max(3, max(sizes.values(), default=0) / 8)
+        series = [c for c, stem in enumerate(stems) if sizes[stem] >= least and c != label]
+        if 2 * len(series) < len(numeric) or not series:
+            series = [c for c in numeric if not (self._is_id(c) or self._is_fact(c))]
+        return [] if self.paths is not None and len(series) < _EMBEDDING else series
+
+    def values(self, features: list[int], label: int | None) -> Array:
+        """The features of each row, but for any at the end that sum up the rest."""
+        listed = len(features) == 1 and features[0] in self.listed
+        X = self.lists(features[0]) if listed else self.numbers(features)
+        if unused := sorted(set(self.used) - {*features, label, self.paths, self.sides}):
+            _log.log(
+                logging.INFO if label is None else logging.WARNING,
+                "Columns of %s that are not taken for features: %s.%s",
+                *(self.path, some_of([self.name(c) for c in unused])),
+                "" if label is None else " --feature-columns says which are.",
+            )
+        if start := _summary(X):
+            passed = some_of([str(line) for line in self.lines[start:]])
+            _log.warning("Passed over lines of %s that sum up the rest: %s", self.path, passed)
+        return X[: start or None]
 
 
-def _local_number(cell: str) -> float:
-    """A number with a decimal comma, or with spaces between thousands; NaN for other text."""
-    plain = re.sub(r"[\s'](?=\d{3})", "", cell).replace(",", ".").replace("\u2212", "-")
-    try:
-        return float(plain)
-    except ValueError:
-        return np.nan
+def _first_seen(values: Sequence[object]) -> tuple[int, ...]:
+    first: dict[object, int] = {}
+    return tuple(first.setdefault(value, row) for row, value in enumerate(values))
 
 
-def _mostly_paths(cells: list[str], table: Path) -> bool:
-    if _mostly(cells, f".+{IMAGE_SUFFIX}"):
-        return True
-    short = [cell for cell in cells[:_LINES_SURVEYED] if len(cell.encode()) < 250]
-    return any((table.parent / cell.replace("\\", "/")).is_file() for cell in short)
+def _summary(X: Array) -> int:
+    """Where the last one or two rows start that are the sum or the mean of those above; else 0."""
+    with np.errstate(all="ignore"):
+        for start in range(max(len(X) - 2, 3), len(X)):
+            above, spread = X[:start], X[:start].std(axis=0)
+            sums = np.array([above.sum(axis=0), above.mean(axis=0)])
+            near = np.abs(X[start:, None] - sums) <= 0.1 * spread + 1e-6 * np.abs(sums)
+            if np.count_nonzero(spread) > 3 and near.all(axis=2).any(axis=1).all():
+                return start
+    return 0

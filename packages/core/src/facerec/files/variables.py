@@ -1,7 +1,8 @@
 """The named arrays in a ``.mat``, ``.npz`` or ``.npy`` file."""
 
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,51 +14,116 @@ from facerec.kernels import Array
 
 SUFFIXES = (".mat", ".npz", ".npy")
 
-
-def read_variables(path: Path) -> dict[str, Array]:
-    """Every array of numbers or text in the file. A struct's fields are named ``struct.field``."""
-    try:
-        if path.suffix.lower() == ".mat":
-            return dict(_flatten("", _read_mat(path)))
-        return _read_numpy(path)
-    except DataError:
-        raise
-    except Exception as error:  # The readers raise errors of many types on damaged files.
-        raise DataError(f"{path} is damaged, or is not a {path.suffix} file: {error}") from error
+_OBJECT = "a MATLAB {}, which only MATLAB can read; convert it with cellstr or double"
 
 
-def _read_numpy(path: Path) -> dict[str, Array]:
-    with path.open("rb") as stream:
-        if not stream.read(6).startswith((b"PK", b"\x93NUMPY")):
-            raise ValueError("it does not begin like one")
-    try:
-        if not zipfile.is_zipfile(path):
-            return {path.stem: np.asarray(np.load(path, mmap_mode="r"))}
-        with np.load(path) as arrays:
-            memory.require(sum(info.file_size for info in arrays.zip.infolist()), f"Reading {path}")
-            return {name: np.asarray(arrays[name]) for name in arrays}
-    except ValueError as error:
-        if "object" not in str(error).lower():
+class Variables(dict[str, Array]):
+    """Every array of numbers or text in a file. A struct's fields are named ``struct.field``."""
+
+    def __init__(self, path: Path) -> None:
+        self.unread: dict[str, str] = {}
+        """Why each other variable gave no array. It matters only if that one is wanted."""
+        try:
+            for name, read in (_mat if path.suffix.lower() == ".mat" else _numpy)(path):
+                self._add(name, read)
+        except DataError:
             raise
-        raise DataError(
-            f"{path} holds Python objects, and loading those could run any code. "
-            "Save plain arrays instead; for names, labels.astype(str) makes one."
-        ) from None
+        except Exception as error:  # The readers raise errors of many types on damaged files.
+            if isinstance(error, OSError) and error.filename:
+                raise DataError(f"{path} cannot be read: {error.strerror}.") from None
+            raise DataError(
+                f"{path} is damaged, or is not a {path.suffix} file: {error}"
+            ) from error
+
+    def __str__(self) -> str:
+        shapes = {name: "x".join(map(str, array.shape)) or 1 for name, array in self.items()}
+        return ", ".join(f"{k} ({v})" for k, v in (shapes | self.unread).items()) or "no arrays"
+
+    def _add(self, name: str, read: Callable[[], Any]) -> None:
+        try:
+            value = read()
+            if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
+                value = {field: [one.get(field) for one in value] for field in value[0]}
+            if isinstance(value, dict):
+                for field in value:
+                    self._add(f"{name}.{field}", partial(value.get, field))
+            else:
+                self[name] = _array(value)
+        except DataError as error:
+            self.unread[name] = str(error)
 
 
-def _read_mat(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
+def _array(value: Any) -> Array:
+    if hasattr(value, "toarray"):
+        memory.require(8 * np.prod(value.shape, dtype=float), "The sparse matrix")
+        value.tocsc().check_format()  # Indices out of range would be written to unchecked.
+        return np.asarray(value.toarray().squeeze())
+    if isinstance(value, list) or (np.ndim(value) and value.dtype == np.object_):
+        # A cell array of names, or of images of one size.
+        cells = [_array(cell) for cell in value]
+        if len({cell.shape for cell in cells}) != 1:
+            raise DataError("cells that are empty or differ in size")
+        memory.require(len(cells) * max(cell.nbytes for cell in cells), "The cell array")
+        value = cells
+    array = np.asarray(value)
+    if array.dtype.kind not in "buifcUS":
+        raise DataError("neither numbers nor text")
+    # MATLAB pads the rows of a matrix of characters.
+    return np.asarray(np.strings.rstrip(array)) if array.dtype.kind in "US" else array
+
+
+Readers = Iterator[tuple[str, Callable[[], Any]]]
+
+
+def _numpy(path: Path) -> Readers:
+    def read(load: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return load(*arguments)
+        except ValueError as error:
+            if "object" not in str(error).lower():
+                raise
+            raise DataError(
+                "Python objects, and loading those could run any code; "
+                "for names, labels.astype(str) makes a plain array"
+            ) from None
+
+    if path.suffix.lower() == ".npy":
+        yield path.stem, partial(read, np.lib.format.open_memmap, path, "r")
+        return
+    with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
+        assert arrays.zip is not None
+        memory.require(sum(info.file_size for info in arrays.zip.infolist()), f"Reading {path}")
+        yield from ((name, partial(read, arrays.get, name)) for name in arrays)
+
+
+def _mat(path: Path) -> Readers:
+    from scipy.io import matlab
 
     with path.open("rb") as stream:
         header = stream.read(520)
-    if b"\x89HDF" in (header[:4], header[512:516]):
-        return _read_hdf5(path)
-    cells = sum(np.prod(shape, dtype=float) for _, shape, kind in whosmat(path) if kind != "sparse")
-    memory.require(cells, f"Reading {path}")
-    return dict(loadmat(path, simplify_cells=True))
+        if b"\x89HDF" in (header[:4], header[512:516]):
+            yield from _hdf5(path)
+            return
+        # Each variable by itself: SciPy calls every MATLAB object "None", and whosmat fails on one.
+        parts = matlab.varmats_from_mat(stream) if matlab.matfile_version(stream)[0] else []
+        for _, part in parts or [("", stream)]:
+            sizes = []
+            with suppress(TypeError):
+                sizes = [shape for _, shape, kind in matlab.whosmat(part) if kind != "sparse"]
+            memory.require(sum(np.prod(size, dtype=float) for size in sizes), f"Reading {path}")
+            found = matlab.loadmat(part, simplify_cells=True)
+            for name, value in found.items():
+                if isinstance(value, matlab.MatlabOpaque) and name == "None":
+                    yield value[0][0].decode(), partial(_refuse, value[0][2].decode())
+                elif not name.startswith("__"):
+                    yield name, partial(found.get, name)
 
 
-def _read_hdf5(path: Path) -> dict[str, Any]:
+def _refuse(kind: str) -> None:
+    raise DataError(_OBJECT.format(kind))
+
+
+def _hdf5(path: Path) -> Readers:
     try:
         import h5py
     except ImportError:
@@ -68,46 +134,39 @@ def _read_hdf5(path: Path) -> dict[str, Any]:
     from scipy.sparse import csc_array
 
     def read(node: Any) -> Any:
+        kind = np.asarray(node.attrs.get("MATLAB_class", "")).astype(str).item()
+        if "MATLAB_object_decode" in node.attrs:
+            _refuse(kind)
+        if "MATLAB_sparse" in node.attrs:  # One of zeros alone has neither data nor ir.
+            found = {name: np.ravel(read(part)) for name, part in own(node)}
+            parts: Any = found.get("data", []), found.get("ir", []), found["jc"]
+            return csc_array(parts, (int(node.attrs["MATLAB_sparse"]), len(found["jc"]) - 1))
         if isinstance(node, h5py.Group):
-            # Links, and data kept outside the file, would read other files.
-            own = [name for name in node if type(node.get(name, getlink=True)) is h5py.HardLink]
-            fields = {name: read(node[name]) for name in own if not name.startswith("#")}
-            if "MATLAB_sparse" not in node.attrs:
-                return fields
-            shape = int(node.attrs["MATLAB_sparse"]), len(fields["jc"]) - 1
-            return csc_array((fields["data"], fields["ir"], fields["jc"]), shape)
-        if node.external or node.is_virtual:
+            return {name: read(part) for name, part in own(node)}
+        if node.external or node.is_virtual or node.attrs.get("MATLAB_empty"):
             return None
-        memory.require(node.nbytes, f"Reading {path}")
+        memory.require(node.nbytes, "It")
         values = np.asarray(node).T  # MATLAB stores the axes in reverse.
         if h5py.check_ref_dtype(node.dtype):
             return [read(node.file[reference]) for reference in values.ravel()]
-        if node.attrs.get("MATLAB_class") in (b"char", "char"):
-            values = np.array(["".join(map(chr, line)) for line in np.atleast_2d(values)])
+        if kind == "char":
+            lines = np.moveaxis(np.atleast_2d(values).astype("<u2"), 1, -1)
+            lines = lines.reshape(-1, lines.shape[-1])
+            values = np.array([line.tobytes().decode("utf-16-le", "replace") for line in lines])
         return values.squeeze()
 
+    def own(group: Any) -> Iterator[tuple[str, Any]]:
+        # Links, and data kept outside the file, would read other files.
+        for name in group:
+            if name[0] != "#" and type(group.get(name, getlink=True)) is h5py.HardLink:
+                yield name, group[name]
+
+    def variables(group: Any, prefix: str) -> Readers:
+        for name, node in own(group):
+            if isinstance(node, h5py.Group) and "MATLAB_sparse" not in node.attrs:
+                yield from variables(node, f"{prefix}{name}.")
+            else:
+                yield prefix + name, partial(read, node)
+
     with h5py.File(path) as file:
-        return dict(read(file))
-
-
-def _flatten(name: str, value: Any) -> Iterator[tuple[str, Array]]:
-    if isinstance(value, dict):
-        for field, inner in value.items():
-            if not field.startswith("__"):
-                yield from _flatten(f"{name}.{field}" if name else field, inner)
-        return
-    if hasattr(value, "toarray"):
-        memory.require(8 * np.prod(value.shape, dtype=float), f"The sparse matrix {name}")
-        value.tocsc().check_format()  # Indices out of range would be written to unchecked.
-        value = value.toarray().squeeze()
-    elif isinstance(value, list) or getattr(value, "dtype", None) == np.object_:
-        # A cell array of names, or of images of one size.
-        cells = list(value)
-        if len({np.shape(cell) for cell in cells}) != 1:
-            return
-        value = np.array(cells)
-    array = np.asarray(value)
-    if array.dtype.kind in "US":
-        yield name, np.strings.strip(array)  # MATLAB pads the rows of a matrix of characters.
-    elif array.dtype.kind in "buifc":
-        yield name, array
+        yield from variables(file, "")
