@@ -56,7 +56,8 @@ def _describe(entry: registry.Entry, as_json: bool) -> None:
         p.name: "required" if p.default is p.empty else write(p.default) for p in parameters
     }
     if as_json:
-        console.say_json([{**_record(entry), "parameters": defaults, "citation": record.citation}])
+        cited = {"citation": record.citation, "bibtex": record.bibtex()}
+        console.say_json([{**_record(entry), "parameters": defaults, **cited}])
         return
     console.say(f"{record.name}: {record.summary} ({entry.kind}, from {entry.package})")
     console.say()
@@ -66,6 +67,8 @@ def _describe(entry: registry.Entry, as_json: bool) -> None:
     if record.citation:
         console.say()
         console.say(f"Citation: {record.citation}")
+        for line in ["", *record.bibtex().splitlines()]:
+            console.say(line)
 
 
 def _describe_auto(as_json: bool) -> None:

@@ -17,12 +17,19 @@ _RIDGE = 0.005
 class LeastSquaresCoder(Coder):
     """Keeps ``(D^T D + ridge I)^-1``, so that a ridge code is one product."""
 
-    def fit_inverse(self, X: ArrayLike, y: ArrayLike, ridge: float | str) -> None:
+    def fit_inverse(
+        self, X: ArrayLike, y: ArrayLike, ridge: float | str, share: float = _RIDGE
+    ) -> None:
         gallery, _ = self.fit_gallery(X, y, whole=True)
         assert self.gram_ is not None
-        self.ridge_ = self.penalty(ridge, _RIDGE)
-        inverse = ridge_solve(self.gram_.astype(np.float64), self.ridge_, np.eye(len(gallery)))
+        self.ridge_ = self.penalty(ridge, share)
+        quadratic = self.quadratic(self.gram_.astype(np.float64))
+        inverse = ridge_solve(quadratic, self.ridge_, np.eye(len(gallery)))
         self.inverse_ = inverse.astype(gallery.dtype, order="C")
+
+    def quadratic(self, gram: Array) -> Array:
+        """The matrix that the ridge is added to."""
+        return gram
 
     def code(self, probes: Array) -> tuple[Coding, Array]:
         coding = self.whole_gallery(probes)

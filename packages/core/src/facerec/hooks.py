@@ -1,11 +1,56 @@
 """The hooks that plugins implement. Core's own steps come in through them too."""
 
+import re
 from dataclasses import dataclass
 
 import pluggy
 
 hookspec = pluggy.HookspecMarker("facerec")
 hookimpl = pluggy.HookimplMarker("facerec")
+
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_"}
+    | {"{": r"\textbraceleft{}", "}": r"\textbraceright{}", "\\": r"\textbackslash{}"}
+    | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A publication. ``str`` gives it as a line of a reference list."""
+
+    authors: str
+    """Joined by "and", as in BibTeX: ``"M. Turk and A. Pentland"``. "others" is "et al."."""
+    title: str
+    venue: str
+    """The journal, or without a ``volume`` the conference."""
+    year: int
+    volume: int | None = None
+    doi: str = ""
+
+    def __str__(self) -> str:
+        *first, last = self.authors.split(" and ")
+        names = ", ".join(first) + (" et al" if last == "others" else f" and {last}")
+        title = self.title if self.title.endswith("?") else f"{self.title}."
+        where = f"{self.venue} {self.volume}" if self.volume else self.venue
+        doi = f" doi:{self.doi}" if self.doi else ""
+        return f"{names if first else last}. {title} {where}, {self.year}.{doi}"
+
+    def bibtex(self) -> str:
+        """An entry whose key is the first author, the year and the title's first long word."""
+        surname = self.authors.split(" and ")[0].split()[-1]
+        word = max(self.title.split(), key=lambda word: len(word) > 3)
+        key = re.sub("[^a-z0-9]", "", f"{surname}{self.year}{word}".lower())
+        fields = {
+            "author": self.authors.translate(_LATEX),
+            "title": f"{{{self.title.translate(_LATEX)}}}",  # Inner braces keep its capitals.
+            "journal" if self.volume else "booktitle": self.venue.translate(_LATEX),
+            "volume": self.volume,
+            "year": self.year,
+            "doi": self.doi,
+        }
+        lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+        return f"@{'article' if self.volume else 'inproceedings'}{{{key},\n{lines}}}"
 
 
 @dataclass(frozen=True)
@@ -19,6 +64,20 @@ class Record:
     target: str
     """Where to import it from, as ``"package.module:Name"``."""
     citation: str = ""
+    """What to cite, as free text. By default it is the ``source``."""
+    source: Source | None = None
+    """The publication, in the parts that BibTeX needs."""
+
+    def __post_init__(self) -> None:
+        if self.source and not self.citation:
+            object.__setattr__(self, "citation", str(self.source))
+
+    def bibtex(self) -> str:
+        """The citation as a BibTeX entry; empty where there is nothing to cite."""
+        if self.source:
+            return self.source.bibtex()
+        note = self.citation.translate(_LATEX)
+        return note and f"@misc{{{self.name},\n  key = {{{self.name}}},\n  note = {{{note}}},\n}}"
 
 
 @hookspec

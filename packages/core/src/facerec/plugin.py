@@ -1,6 +1,6 @@
 """What core adds to facerec."""
 
-from facerec.hooks import Record, hookimpl
+from facerec.hooks import Record, Source, hookimpl
 
 
 @hookimpl
@@ -16,15 +16,26 @@ def facerec_feature_extractors() -> list[Record]:
             "tan_triggs",
             "Normalise the lighting of images",
             "facerec.steps.tan_triggs:TanTriggs",
-            "X. Tan and B. Triggs. Enhanced local texture feature sets for face recognition under "
-            "difficult lighting conditions. IEEE Transactions on Image Processing 19(6), 2010.",
+            source=Source(
+                "X. Tan and B. Triggs",
+                "Enhanced local texture feature sets for face recognition under difficult "
+                "lighting conditions",
+                "IEEE Transactions on Image Processing",
+                2010,
+                volume=19,
+            ),
         ),
         Record(
             "lbp",
             "Histograms of local binary patterns",
             "facerec.steps.lbp:LBP",
-            "T. Ahonen, A. Hadid and M. Pietikäinen. Face description with local binary patterns. "
-            "IEEE Transactions on Pattern Analysis and Machine Intelligence 28(12), 2006.",
+            source=Source(
+                "T. Ahonen and A. Hadid and M. Pietikäinen",
+                "Face description with local binary patterns: application to face recognition",
+                "IEEE Transactions on Pattern Analysis and Machine Intelligence",
+                2006,
+                volume=28,
+            ),
         ),
     ]
 

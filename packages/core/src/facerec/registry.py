@@ -27,7 +27,8 @@ _HOOKS: dict[str, tuple[Kind, Family]] = {
 FIRST_PARTY = {
     "jslr": "jslr",
     "subset_src": "lmnn subset_src region_src",
-    "baselines": "pca lda lpp rr rfs udfs slda splpp lc_ksvd lcle_dl src crc csrc wsrc tsrc",
+    "baselines": "pca lda lpp rr rfs udfs slda splpp dlsr lc_ksvd lcle_dl src crc csrc wsrc tsrc "
+    "lrc svm procrc nrc robust_src esrc blocks",
     "photos": "onnx haar yunet",
 }
 

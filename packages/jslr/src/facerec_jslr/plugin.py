@@ -1,19 +1,23 @@
 """What this package adds to facerec."""
 
-from facerec.hooks import Record, hookimpl
+from facerec.hooks import Record, Source, hookimpl
 
-CITATION = (
-    "D. Mo, Z. Lai, X. Wang and W. Wong. Jointly sparse locality regression for image feature "
-    "extraction. IEEE Transactions on Multimedia, 2020. doi:10.1109/TMM.2019.2961508"
+PAPER = Source(
+    "D. Mo and Z. Lai and X. Wang and W. Wong",
+    "Jointly sparse locality regression for image feature extraction",
+    "IEEE Transactions on Multimedia",
+    2020,
+    volume=22,
+    doi="10.1109/TMM.2019.2961508",
 )
 
 
 @hookimpl
 def facerec_feature_extractors() -> list[Record]:
-    return [Record("jslr", "Jointly sparse locality regression", "facerec_jslr:JSLR", CITATION)]
+    return [Record("jslr", "Jointly sparse locality regression", "facerec_jslr:JSLR", source=PAPER)]
 
 
 @hookimpl
 def facerec_experiments() -> list[Record]:
     target = "facerec_jslr.experiments:JSLR_PAPER"
-    return [Record("jslr", "The experiments of the JSLR paper", target, CITATION)]
+    return [Record("jslr", "The experiments of the JSLR paper", target, source=PAPER)]

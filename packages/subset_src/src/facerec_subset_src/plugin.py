@@ -1,11 +1,14 @@
 """What this package adds to facerec."""
 
-from facerec.hooks import Record, hookimpl
+from facerec.hooks import Record, Source, hookimpl
 
-CITATION = (
-    "H. Shao, S. Chen, J. Zhao, W. Cui and T. Yu. Face recognition based on subset selection via "
-    "metric learning on manifold. Frontiers of Information Technology & Electronic Engineering, "
-    "2015. doi:10.1631/FITEE.1500085"
+PAPER = Source(
+    "H. Shao and S. Chen and J. Zhao and W. Cui and T. Yu",
+    "Face recognition based on subset selection via metric learning on manifold",
+    "Frontiers of Information Technology & Electronic Engineering",
+    2015,
+    volume=16,
+    doi="10.1631/FITEE.1500085",
 )
 
 
@@ -16,8 +19,13 @@ def facerec_feature_extractors() -> list[Record]:
             "lmnn",
             "Large margin nearest neighbour metric",
             "facerec_subset_src:LMNN",
-            "K. Weinberger and L. Saul. Distance metric learning for large margin nearest neighbor "
-            "classification. Journal of Machine Learning Research 10, 2009.",
+            source=Source(
+                "K. Weinberger and L. Saul",
+                "Distance metric learning for large margin nearest neighbor classification",
+                "Journal of Machine Learning Research",
+                2009,
+                volume=10,
+            ),
         )
     ]
 
@@ -29,7 +37,7 @@ def facerec_classifiers() -> list[Record]:
             "subset_src",
             "Sparse coding on a subset found by marching in a learned metric",
             "facerec_subset_src:SubsetSRC",
-            CITATION,
+            source=PAPER,
         ),
         Record(
             "region_src",
@@ -42,4 +50,4 @@ def facerec_classifiers() -> list[Record]:
 @hookimpl
 def facerec_experiments() -> list[Record]:
     target = "facerec_subset_src.experiments:SUBSET_SRC_PAPER"
-    return [Record("subset_src", "The experiments of the subset SRC paper", target, CITATION)]
+    return [Record("subset_src", "The experiments of the subset SRC paper", target, source=PAPER)]

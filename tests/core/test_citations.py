@@ -1,0 +1,43 @@
+import json
+
+from click.testing import CliRunner
+
+from facerec.hooks import Record, Source
+from facerec_cli.commands import methods
+
+
+def test_a_source_gives_the_citation_and_the_bibtex():
+    source = Source("A. Ng and B. Li and C. Wu", "On 100% of R&D", "Faces", 2001, 7, "10.1/a_b")
+    record = Record("step", "", "", source=source)
+    assert record.citation == "A. Ng, B. Li and C. Wu. On 100% of R&D. Faces 7, 2001. doi:10.1/a_b"
+    assert record.bibtex().splitlines() == [
+        "@article{ng2001100,",
+        "  author = {A. Ng and B. Li and C. Wu},",
+        r"  title = {{On 100\% of R\&D}},",
+        "  journal = {Faces},",
+        "  volume = {7},",
+        "  year = {2001},",
+        "  doi = {10.1/a_b},",
+        "}",
+    ]
+
+
+def test_a_source_without_a_volume_is_a_conference_paper():
+    source = Source("A. Ng and others", "Which faces?", "FG", 2001)
+    assert str(source) == "A. Ng et al. Which faces? FG, 2001."
+    assert source.bibtex().startswith("@inproceedings{ng2001which,")
+    assert "booktitle = {FG}" in source.bibtex()
+
+
+def test_free_text_stays_text_in_bibtex():
+    entry = Record("step", "", "", r"} \input").bibtex()
+    assert r"note = {\textbraceright{} \textbackslash{}input}," in entry
+    assert Record("step", "", "").bibtex() == ""
+
+
+def test_methods_prints_the_bibtex():
+    text, data = (
+        CliRunner().invoke(methods.command, ["src", *more]).stdout for more in ([], ["--json"])
+    )
+    assert json.loads(data)[0]["bibtex"].startswith("@article{wright2009robust,")
+    assert json.loads(data)[0]["bibtex"] in text
