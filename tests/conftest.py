@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,12 @@ from facerec import registry
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+# No test may download anything, or find what its user has downloaded.
+os.environ["FACEREC_OFFLINE"] = "1"
+os.environ.pop("FACEREC_WEIGHTS", None)
+_CACHE = tempfile.TemporaryDirectory(prefix="facerec-tests-")
+os.environ["FACEREC_CACHE"] = _CACHE.name
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +72,18 @@ def install_plugin(tmp_path, monkeypatch):
     for name in names:
         sys.modules.pop(name, None)
     registry.refresh()
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("networks")
+
+
+@pytest.fixture
+def network(data_dir, shared_cache, private_cache, monkeypatch):
+    """Lets a test use the pretrained weights among the research data."""
+    monkeypatch.setenv("FACEREC_WEIGHTS", str(data_dir))
+    monkeypatch.setenv("FACEREC_CACHE", str(shared_cache))
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import facerec
-from facerec.chains.auto import auto_chain
+from facerec.chains.offers import auto_chain
 from facerec.kernels import resize
 
 

@@ -4,13 +4,13 @@ import pytest
 import facerec
 from facerec.kernels import blur, resize
 from facerec.recognition.background import background
-from facerec.recognition.calibration import Calibration
 
 
 def calibrated(text, X, y):
+    state = facerec.Recognizer.train(facerec.Dataset(X, y), text)._state
+    order = np.argsort(state.gallery.labels)
     chain = facerec.build(text).fit(X, y)
-    calibration = Calibration().fit(chain, X, y)
-    return chain, lambda probes: calibration.scores(chain, probes)
+    return chain, lambda probes: state.scores(state.encoder(probes), probes)[:, order]
 
 
 def embeddings(rng, people, each):

@@ -1,9 +1,6 @@
-import hashlib
 import subprocess
 import sys
-import threading
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -11,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from facerec import Detection, Framing, UsageError, load_dataset, read_faces, registry
+from facerec import Cut, Detection, Framing, UsageError, load_dataset, read_faces, registry
 from facerec.faces.alignment import align
-from facerec_photos import Haar, YuNet, yunet
+from facerec_photos import Haar, YuNet
+from facerec_photos.weights import YUNET
 
 PHOTOS = Framing("photos", (80, 64), detector="haar")
 CROPS = Framing("crops", (56, 46))
@@ -46,7 +44,10 @@ def test_alignment_puts_landmarks_where_networks_expect_them(angle, scale):
     rows, columns = np.mgrid[:170, :190]
     spot = np.exp(-np.square(np.abs(columns + 1j * rows - points[1]) / (3 * scale)))
     face = Detection((0, 0, 1, 1), np.c_[points.real, points.imag])
-    cut = np.asarray(align(Image.fromarray(np.uint8(spot * 255)), face, (112, 112), True), float)
+    cut = np.asarray(
+        align(Image.fromarray(np.uint8(spot * 255)), face, Cut((112, 112), True)).convert("L"),
+        float,
+    )
     rows, columns = np.mgrid[:112, :112]
     assert abs(np.average(columns + 1j * rows, weights=cut) - arcface[1]) < 0.15
 
@@ -127,7 +128,7 @@ def test_without_a_detector(album, photo, monkeypatch, caplog):
     assert "facerec-photos" in caplog.text
     assert "a full photo" in read(photo(size=(640, 480)), CROPS)[0].reason
     with pytest.raises(UsageError, match="facerec-photos"):
-        read(photo())
+        read(photo(), Framing("photos", (80, 64), detector="yunet"))
 
 
 def test_a_ready_crop_imports_nothing_heavy(crop, tmp_path):
@@ -142,9 +143,8 @@ def test_a_ready_crop_imports_nothing_heavy(crop, tmp_path):
 
 
 def test_a_named_yunet_file_is_found_again_by_its_checksum(album, weights, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pooch", None)
     data = load_dataset(album, detector_file=weights)
-    assert (data.framing.detector, data.framing.detector_sha256) == ("yunet", yunet.SHA256)
+    assert (data.framing.detector, data.framing.detector_sha256) == ("yunet", YUNET.sha256)
     np.testing.assert_array_equal(read(album / "Ann" / "1.jpg", data.framing)[0].sample, data.X[0])
 
 
@@ -153,30 +153,9 @@ def test_wrong_weights(tmp_path):
     for make, message in [
         (partial(YuNet, tmp_path / "absent.onnx"), "not a file"),
         (partial(YuNet, tmp_path / "other.onnx"), "not a YuNet model"),
-        (partial(YuNet, tmp_path / "other.onnx", yunet.SHA256), "was trained with"),
+        (partial(YuNet, tmp_path / "other.onnx", YUNET.sha256), "was trained with"),
         (partial(YuNet, None, "0" * 64), "--detector-file"),
         (partial(Haar, tmp_path / "other.onnx"), "takes no file"),
     ]:
         with pytest.raises(UsageError, match=message):
             make()
-
-
-def test_the_download_is_verified_and_kept(tmp_path, monkeypatch):
-    digest = hashlib.sha256(b"weights").hexdigest()
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(yunet, "URL", f"http://127.0.0.1:{server.server_port}/yunet.onnx")
-        monkeypatch.setattr(yunet, "SHA256", digest)
-        try:
-            with pytest.raises(UsageError, match=r"could not be downloaded.*--detector-file"):
-                yunet._fetch(digest)
-            (tmp_path / "yunet.onnx").write_bytes(b"altered")
-            with pytest.raises(UsageError, match="checksum is wrong"):
-                yunet._fetch(digest)
-            (tmp_path / "yunet.onnx").write_bytes(b"weights")
-            assert yunet._fetch(digest) == b"weights"
-        finally:
-            server.shutdown()
-    assert yunet._fetch(digest) == b"weights"

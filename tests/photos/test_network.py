@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
@@ -117,7 +118,7 @@ def test_a_saved_model_learns_anew_without_opening_the_path_in_it(tmp_path, orl,
 
 def test_a_model_with_no_copy_of_its_network_is_refused(tmp_path, orl):
     write_network(tmp_path / "net.onnx")
-    with sealed(ONNX()), pytest.raises(ModelError, match="holds no copy"):
+    with sealed({}), pytest.raises(ModelError, match="holds no copy"):
         ONNX(str(tmp_path / "net.onnx")).fit(orl.X[:2])
 
 
@@ -125,3 +126,16 @@ def test_contract(tmp_path):
     write_network(tmp_path / "net.onnx")
     for check in checks(f"onnx(model={str(tmp_path / 'net.onnx')!r})"):
         check()
+
+
+def test_the_first_of_several_outputs_is_used_whatever_the_declared_batch(tmp_path, rng):
+    text = """<ir_version: 8, opset_import: ["": 13]>
+    two (float16[4, 3, 8, 6] pixels) => (float[4, 144] first, float[4, 144] second) {
+        wide = Cast<to = 1>(pixels)
+        second = Flatten(wide)
+        first = Neg(second)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "net.onnx")
+    features = ONNX(str(tmp_path / "net.onnx"), mean=0).fit_transform(rng.random((3, 8, 6, 3)))
+    assert features.shape == (3, 144)
+    assert (features <= 0).all()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from facerec import progress
+from facerec import progress, registry
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -62,8 +62,15 @@ def say_table(
 
 
 class _Notes(logging.Handler):
+    """Shows what facerec and its plugins log, and nothing of other libraries."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.packages: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(plain(record.getMessage()))
+        if record.name.partition(".")[0] in self.packages:
+            note(plain(record.getMessage()))
 
 
 class _Bars:
@@ -101,9 +108,11 @@ def attached() -> Iterator[None]:
     """Show the library's notes, warnings and progress while a command runs."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logger, handler = logging.getLogger("facerec"), _Notes()
+    logger, handler = logging.getLogger(), _Notes()
     logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+    for package in registry.plugin_packages() | {"facerec"}:
+        logging.getLogger(package).setLevel(logging.INFO)
+        handler.packages.add(package)
     try:
         with (
             progress.reporting(_Bars() if sys.stderr.isatty() else None),

@@ -72,12 +72,18 @@ def _describe(entry: registry.Entry, as_json: bool) -> None:
 
 
 def _describe_auto(as_json: bool) -> None:
-    from facerec.chains import auto
+    from facerec.chains.offers import offers
 
     if as_json:
         console.say_json(
             [{"name": "auto", "kind": "chain", "package": "facerec-core", "summary": _AUTO}]
         )
         return
-    for line in [_AUTO, "", *inspect.cleandoc(auto.auto_chain.__doc__ or "").splitlines()]:
-        console.say(line)
+    console.say(f"{_AUTO} It takes the first row that applies.")
+    console.say()
+    rows = [
+        [data, offer.when, offer.chain]
+        for data in ("photos", "images", "vectors")
+        for offer in offers(data)
+    ]
+    console.say_table(["Data", "Condition", "Chain"], rows, 3)

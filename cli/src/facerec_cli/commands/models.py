@@ -51,7 +51,7 @@ def train(
         )
     if output.exists() and not force:
         raise facerec.ModelError(f"{output} exists already. Pass --force to replace it.")
-    dataset = facerec.load_dataset(data, takes=facerec.build(method).takes, **reading)
+    dataset = facerec.load_dataset(data, method=method, **reading)
     recognizer = facerec.Recognizer.train(dataset, method, false_accept_rate)
     recognizer.save(output, overwrite=force)
     console.say(f"Wrote {output}: {_summary(recognizer)}.")
@@ -100,7 +100,7 @@ def info(model: Path, as_json: bool) -> None:
       facerec info team.facerec
     """
     recognizer = facerec.Recognizer.load(model)
-    chain = getattr(recognizer.chain.classifier, "chosen_", recognizer.method)
+    chain = recognizer.chain
     if as_json:
         console.say_json(
             {

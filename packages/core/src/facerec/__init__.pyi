@@ -1,10 +1,12 @@
 from . import kernels as kernels
+from .attachments import attachment as attachment
 from .base import Classifier as Classifier
 from .base import Explanation as Explanation
 from .base import FeatureExtractor as FeatureExtractor
 from .base import Projection as Projection
 from .chains.building import build as build
 from .chains.chain import Chain as Chain
+from .chains.feeding import feed as feed
 from .datasets.dataset import Dataset as Dataset
 from .datasets.loading import load_dataset as load_dataset
 from .datasets.orl import load_orl as load_orl
@@ -13,6 +15,7 @@ from .errors import FacerecError as FacerecError
 from .errors import ModelError as ModelError
 from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
+from .errors import WeightsError as WeightsError
 from .evaluation.comparison import evaluate as evaluate
 from .evaluation.papers import Claim as Claim
 from .evaluation.papers import Experiment as Experiment
@@ -20,6 +23,7 @@ from .evaluation.papers import Paper as Paper
 from .evaluation.reproduction import reproduce as reproduce
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.results import Result as Result
+from .faces.alignment import similarity as similarity
 from .faces.cutting import Face as Face
 from .faces.detection import Detection as Detection
 from .faces.detection import FaceDetector as FaceDetector
@@ -27,8 +31,16 @@ from .faces.framing import Framing as Framing
 from .faces.reading import read_faces as read_faces
 from .faces.reading import read_image as read_image
 from .files.listing import LeftOut as LeftOut
+from .files.outputs import check_output as check_output
+from .files.outputs import replacing as replacing
+from .files.outputs import writing as writing
+from .hooks import Cut as Cut
+from .hooks import Offer as Offer
 from .hooks import Record as Record
 from .hooks import hookimpl as hookimpl
-from .recognition.recognizer import Match as Match
-from .recognition.recognizer import Recognizer as Recognizer
+from .recognition.matches import Candidate as Candidate
+from .recognition.matches import Match as Match
+from .registry import download as download
+from .steps.gabor import Gabor as Gabor
+from .storage.recognizer import Recognizer as Recognizer
 from .wrapper import Wrapper as Wrapper

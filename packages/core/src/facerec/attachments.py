@@ -11,27 +11,32 @@ from contextvars import ContextVar
 from facerec.errors import ModelError
 from facerec.kernels import Array
 
-_held: ContextVar[dict[str, Array] | None] = ContextVar("attachments", default=None)
+_held: ContextVar[tuple[dict[str, Array], bool] | None] = ContextVar("attachments", default=None)
 
 
 def attachment(path: str, read: Callable[[str], Array]) -> Array:
     """The content of a file: ``read(path)``, or within ``sealed`` the model's own copy."""
-    held = _held.get()
-    if held is None:
-        return read(path)
-    if path not in held:
+    held, may_read = _held.get() or ({}, True)
+    if path in held:
+        return held[path]
+    if not may_read:
         raise ModelError(f"The model refers to {path} but holds no copy of it. Train it again.")
-    return held[path]
+    return read(path)
 
 
 @contextmanager
-def sealed(model: object) -> Iterator[None]:
-    """Within this context, steps get only the files that ``model`` and its steps already hold."""
-    token = _held.set(dict(_attachments_in(model)))
+def sealed(held: dict[str, Array], may_read: bool = False) -> Iterator[None]:
+    """Within this context steps get the ``held`` files, and others only if the user named them."""
+    token = _held.set((held, may_read))
     try:
         yield
     finally:
         _held.reset(token)
+
+
+def attachments_of(steps: object) -> dict[str, Array]:
+    """The files that some fitted steps, or the steps inside them, hold."""
+    return dict(_attachments_in(steps))
 
 
 def _attachments_in(value: object) -> Iterator[tuple[str, Array]]:

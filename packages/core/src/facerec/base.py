@@ -23,6 +23,15 @@ class Step(BaseEstimator):
 
     takes: ClassVar[Takes] = "vectors"
     """What a chain hands this step: (n, d) vectors, (n, h, w) images or (n, h, w, 3) RGB."""
+    version: ClassVar[int] = 1
+    """Raise it when the learned state changes its meaning, so that saved models learn anew."""
+
+    def split(self, sample_shape: tuple[int, ...]) -> "tuple[FeatureExtractor, Step] | None":
+        """This step as an extractor that learns nothing and a step that takes its output.
+
+        A step with a descriptor of its own does this so that a gallery describes each face once.
+        """
+        return None
 
     def check_samples(self, X: ArrayLike) -> Array:
         """Validate training samples, and remember their shape. The result is float32 or float64."""

@@ -26,6 +26,10 @@ class PluginError(FacerecError):
     """A plugin is broken, or two claim one name."""
 
 
+class WeightsError(UsageError):
+    """Pretrained weights are not on this machine, and cannot be fetched."""
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the valid names nearest to a mistyped one."""
     by_lower_case = {choice.lower(): choice for choice in valid}

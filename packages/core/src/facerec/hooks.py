@@ -1,7 +1,8 @@
 """The hooks that plugins implement. Core's own steps come in through them too."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 import pluggy
 
@@ -53,6 +54,23 @@ class Source:
         return f"@{'article' if self.volume else 'inproceedings'}{{{key},\n{lines}}}"
 
 
+Data = Literal["photos", "images", "vectors"]
+
+
+@dataclass(frozen=True)
+class Cut:
+    """How a step wants the faces in photos cut out."""
+
+    size: tuple[int, int]
+    """Height and width."""
+    colour: bool
+    landmarks: tuple[tuple[float, float], ...] | None = None
+    """Where the eyes, the nose and the mouth's corners go, as shares of the width and the height.
+
+    None means the places of ArcFace and SFace in colour, and a tight cut of the face in grey.
+    """
+
+
 @dataclass(frozen=True)
 class Record:
     """Something that a plugin offers, described without importing it."""
@@ -67,6 +85,15 @@ class Record:
     """What to cite, as free text. By default it is the ``source``."""
     source: Source | None = None
     """The publication, in the parts that BibTeX needs."""
+    _: KW_ONLY
+    cut: Cut | None = None
+    """For a first step, how it wants the faces in photos cut, if not in one of the usual ways."""
+    weights: str = ""
+    """A function, named like ``target``, that fetches its pretrained weights if need be."""
+    plain: str = ""
+    """A base class of ``target`` that works without scikit-learn, which is slow to import."""
+    preference: int = 0
+    """For a detector: the highest above zero that can be loaded is the default."""
 
     def __post_init__(self) -> None:
         if self.source and not self.citation:
@@ -78,6 +105,32 @@ class Record:
             return self.source.bibtex()
         note = self.citation.translate(_LATEX)
         return note and f"@misc{{{self.name},\n  key = {{{self.name}}},\n  note = {{{note}}},\n}}"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A candidate for ``auto``, which takes the highest ``rank`` that is installed and suits."""
+
+    chain: str
+    data: Data
+    """Faces found in photos, images of any kind, or vectors."""
+    rank: int
+    when: str = "Otherwise"
+    """The condition, in a few words for ``facerec methods auto``."""
+    suits: str = ""
+    """A function, as ``"package.module:name"``, from samples and class indices to a bool."""
+
+
+@hookspec
+def facerec_auto() -> list[Offer]:
+    """Chains that ``auto`` may stand for."""
+    raise NotImplementedError
+
+
+@hookspec
+def facerec_video() -> list[Record]:
+    """Records of ``facerec.Video`` subclasses, which read and write moving pictures."""
+    raise NotImplementedError
 
 
 @hookspec

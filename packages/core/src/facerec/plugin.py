@@ -1,6 +1,6 @@
 """What core adds to facerec."""
 
-from facerec.hooks import Record, Source, hookimpl
+from facerec.hooks import Offer, Record, Source, hookimpl
 
 
 @hookimpl
@@ -49,4 +49,20 @@ def facerec_classifiers() -> list[Record]:
             "facerec.steps.nearest:NearestNeighbor",
         ),
         Record("centroid", "Nearest class mean, by cosine", "facerec.steps.centroid:Centroid"),
+    ]
+
+
+@hookimpl
+def facerec_auto() -> list[Offer]:
+    return [
+        Offer("gabor + centroid", "images", 0),
+        Offer("nn", "vectors", 50, "One sample a person", "facerec.steps.suits:one_each"),
+        Offer(
+            "centroid",
+            "vectors",
+            40,
+            "One person, or class means that suffice, as in deep features",
+            "facerec.steps.suits:means_suffice",
+        ),
+        Offer("nn", "vectors", 0),
     ]

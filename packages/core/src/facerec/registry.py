@@ -5,15 +5,17 @@ import pkgutil
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
 
 from facerec import hooks
+from facerec.chains.notation import parse
 from facerec.errors import PluginError, UsageError, suggest
 
-Kind = Literal["extractor", "classifier", "detector", "paper"]
-Family = Literal["method", "detector", "paper"]
+Kind = Literal["extractor", "classifier", "detector", "paper", "video"]
+Family = Literal["method", "detector", "paper", "video"]
 """Names are unique within a family. Extractors and classifiers together are the methods."""
 
 _HOOKS: dict[str, tuple[Kind, Family]] = {
@@ -21,6 +23,7 @@ _HOOKS: dict[str, tuple[Kind, Family]] = {
     "facerec_classifiers": ("classifier", "method"),
     "facerec_face_detectors": ("detector", "detector"),
     "facerec_experiments": ("paper", "paper"),
+    "facerec_video": ("video", "video"),
 }
 
 # The names that each first-party package brings, to say what to install when one is absent.
@@ -54,33 +57,56 @@ class Entry:
             ) from error
 
 
-def _offers(plugin: object, package: str) -> list[Entry]:
+def _ask(plugin: object, package: str) -> list[Entry | hooks.Offer]:
     # A manager for each plugin keeps one failure from taking the others' records with it.
     manager = pluggy.PluginManager("facerec")
     manager.add_hookspecs(hooks)
     manager.register(plugin)
-    offers = [
+    entries = [
         Entry(record, kind, family, package)
         for hook, (kind, family) in _HOOKS.items()
         for records in getattr(manager.hook, hook)()
         for record in records
     ]
-    for entry in offers:
+    for entry in entries:
         if not entry.record.name.isidentifier() or entry.record.name == "auto":
             raise ValueError(f"{entry.record.name!r} cannot be a name in a chain")
-    return offers
+    candidates = [offer for offered in manager.hook.facerec_auto() for offer in offered]
+    for offer in candidates:
+        parse(offer.chain)
+    return [*entries, *candidates]
 
 
 @cache
-def _discover() -> tuple[Entry, ...]:
-    found: list[Entry] = []
+def _discover() -> tuple[Entry | hooks.Offer, ...]:
+    found: list[Entry | hooks.Offer] = []
     for point in entry_points(group="facerec"):
         package = point.dist.name if point.dist else point.name
         try:
-            found += _offers(point.load(), package)
+            found += _ask(point.load(), package)
         except (Exception, SystemExit) as error:
             _log.warning("The plugin %s failed to load and is left out: %r", package, error)
     return tuple(found)
+
+
+def _entries() -> list[Entry]:
+    return [entry for entry in _discover() if isinstance(entry, Entry)]
+
+
+def offers() -> list[hooks.Offer]:
+    """Every plugin's candidates for ``auto``."""
+    return [offer for offer in _discover() if isinstance(offer, hooks.Offer)]
+
+
+def download() -> list[Path]:
+    """Fetch the pretrained weights of every installed step and detector; return their files."""
+    targets = sorted({entry.record.weights for entry in _entries()} - {""})
+    return [pkgutil.resolve_name(target)() for target in targets]
+
+
+def plugin_packages() -> set[str]:
+    """The top-level package of each plugin, under which its modules' loggers lie."""
+    return {point.module.partition(".")[0] for point in entry_points(group="facerec")}
 
 
 def refresh() -> None:
@@ -90,7 +116,7 @@ def refresh() -> None:
 
 def installed(family: Family = "method") -> list[Entry]:
     """Every installed method, detector or paper, in order of name."""
-    members = (entry for entry in _discover() if entry.family == family)
+    members = (entry for entry in _entries() if entry.family == family)
     return sorted(members, key=lambda entry: (entry.record.name, entry.package))
 
 
@@ -111,7 +137,7 @@ def find(name: str, family: Family = "method") -> Entry:
         raise PluginError(f"The name {name} is claimed by both {rivals}. Uninstall one of them.")
     if matches:
         return matches[0]
-    packages = {entry.package for entry in _discover()}
+    packages = {entry.package for entry in _entries()}
     for folder, names in FIRST_PARTY.items():
         if name in names.split() and f"facerec-{folder.replace('_', '-')}" not in packages:
             raise UsageError(f"The {family} {name} is not installed. {how_to_install(folder)}")
@@ -123,6 +149,7 @@ def entry_of(step: object) -> Entry | None:
     """The entry under which a step's class is registered, if it is."""
     cls = type(step)
     for entry in installed():
-        if entry.record.target.rpartition(":")[2] == cls.__name__ and entry.load() is cls:
-            return entry
+        for target in entry.record.target, entry.record.plain:
+            if target.endswith(f":{cls.__name__}") and pkgutil.resolve_name(target) is cls:
+                return entry
     return None

@@ -26,7 +26,7 @@ from facerec.chains.building import build
 from facerec.datasets.orl import load_orl
 from facerec.errors import DataError
 from facerec.kernels import Array, pairwise_distances
-from facerec.storage.state import Packer, unpack
+from facerec.storage.packing import Packer, unpack
 
 # The checks of scikit-learn that feed no samples, and so apply to steps that need images too.
 _WITHOUT_SAMPLES = ("constructible", "cloneable", "repr", "tags", "params", "init", "mixin")

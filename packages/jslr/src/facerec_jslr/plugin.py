@@ -1,6 +1,6 @@
 """What this package adds to facerec."""
 
-from facerec.hooks import Record, Source, hookimpl
+from facerec.hooks import Offer, Record, Source, hookimpl
 
 PAPER = Source(
     "D. Mo and Z. Lai and X. Wang and W. Wong",
@@ -21,3 +21,17 @@ def facerec_feature_extractors() -> list[Record]:
 def facerec_experiments() -> list[Record]:
     target = "facerec_jslr.experiments:JSLR_PAPER"
     return [Record("jslr", "The experiments of the JSLR paper", target, source=PAPER)]
+
+
+@hookimpl
+def facerec_auto() -> list[Offer]:
+    return [
+        Offer(
+            "unit + jslr(n_components=100)",
+            "vectors",
+            20,
+            "Under 50 classes of 100 samples or more",
+            "facerec_jslr.suits:few_large_classes",
+        ),
+        Offer("unit + jslr", "vectors", 10),
+    ]

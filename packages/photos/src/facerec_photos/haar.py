@@ -1,4 +1,4 @@
-"""The default detector: OpenCV's Haar cascade (Viola and Jones, 2001), which needs no download."""
+"""The built-in detector: OpenCV's Haar cascade (Viola and Jones, 2001), which needs no download."""
 
 from pathlib import Path
 
@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from facerec import Detection, FaceDetector, PluginError
-from facerec_photos.landmarks import IN_BOX, Array, box_around, cut, locate
+from facerec.kernels import Array
+from facerec_photos.landmarks import IN_BOX, box_around, cut, locate
 from facerec_photos.search import Pool, distinct, view
 
 _CASCADE = "haarcascade_frontalface_alt2.xml"

@@ -7,13 +7,13 @@ with scaling is one factor. ``train_landmarks.py``, beside this package's source
 
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from facerec import similarity
+from facerec.kernels import Array
+from facerec_photos.search import warp
 
 _SIDE = 48
 _CELL = 4
@@ -26,9 +26,7 @@ _IN_CUT = (IN_BOX @ [1, 1j] - 0.04j) * _SIDE - _HALF_PIXEL
 
 def pose(points: Array) -> tuple[complex, complex]:
     """The ``turn`` and ``shift`` that take the cut's usual landmarks nearest to these points."""
-    centred = _IN_CUT - _IN_CUT.mean()
-    turn = complex(np.vdot(centred, points) / np.vdot(centred, centred))
-    return turn, complex(points.mean() - turn * _IN_CUT.mean())
+    return similarity(_IN_CUT, points)
 
 
 def box_around(landmarks: Array) -> tuple[float, float, float, float]:
@@ -42,13 +40,7 @@ def cut(grey: Array, points: Array, margin: int = 0) -> Array:
     """The face that these points outline, upright and 48 pixels wide, with a margin around it."""
     turn, shift = pose(points)
     shift -= turn * complex(margin, margin)
-    return cv2.warpAffine(
-        grey,
-        np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]),
-        (_SIDE + 2 * margin, _SIDE + 2 * margin),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    return warp(grey, turn, shift, _SIDE + 2 * margin)
 
 
 def describe(grey: Array, points: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Deep features: the output of the user's ONNX network, run by OpenCV."""
+"""Deep features: the output of the user's ONNX network, run by ONNX Runtime."""
 
 import threading
 import weakref
@@ -12,15 +12,15 @@ from google.protobuf.message import DecodeError, Message
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
-from facerec import DataError, FeatureExtractor, UsageError, progress
-from facerec.attachments import attachment
+from facerec import DataError, FeatureExtractor, UsageError, attachment, progress
+from facerec.kernels import Array, map_blocks
 from facerec.validation import check_size, require_choice
-from facerec_photos.landmarks import Array
-from facerec_photos.search import Pool, quiet_opencv
+from facerec_photos.runtime import ERRORS, Session, open_session
 
 # The mean and the standard deviation, on pixels from 0 to 255. Both take RGB.
 _PRESETS = {"sface": (0.0, 1.0), "arcface": (127.5, 127.5)}
 _USUAL_SIZE = (112, 112)
+_NEWEST_IR, _NEWEST_OPERATORS = 10, 22
 
 
 class ONNX(FeatureExtractor):
@@ -87,19 +87,20 @@ class ONNX(FeatureExtractor):
     def transform(self, X: ArrayLike) -> Array:
         """The features of each face."""
         samples = self.check_probes(X)
-        features = []
         try:
-            with (
-                self._networks().borrow() as network,
-                progress.task("Running the network", len(samples)) as advance,
-            ):
-                # One at a time, because many networks are exported for exactly that.
-                for sample in samples:
-                    network.setInput(self._blob(sample))
-                    features.append(network.forward().flatten())
+            session = self._session()
+            name, first = session.get_inputs()[0].name, [session.get_outputs()[0].name]
+            with progress.task("Running the network", len(samples)) as advance:
+
+                def run(rows: slice) -> Array:
+                    # One at a time, because many networks are exported for exactly that.
+                    [output] = session.run(first, {name: self._blob(samples[rows.start])})
                     advance(1)
-        except cv2.error as error:
-            raise UsageError(f"OpenCV cannot run the network: {error.err.strip()}") from None
+                    return np.ravel(output)
+
+                features = map_blocks(run, len(samples), 1)
+        except ERRORS as error:
+            raise UsageError(f"ONNX Runtime cannot run the network: {error}".strip()) from None
         if not np.isfinite(features).all():
             raise DataError("The network gave NaN or infinity. Check its preset, mean and std.")
         return np.asarray(normalize(np.array(features, samples.dtype)))
@@ -125,28 +126,45 @@ class ONNX(FeatureExtractor):
         blob = ((pixels - self.mean_) / self.std_)[None]
         return np.ascontiguousarray(blob.transpose(0, 3, 1, 2) if self.channels_first_ else blob)
 
-    def _networks(self) -> Pool[cv2.dnn.Net]:
+    def _session(self) -> Session:
         with _lock:
-            weights, pool = _pools.get(self, (None, None))
+            weights, session = _sessions.get(self, (None, None))
             [current] = self.attachments_.values()
-            if pool is None or weights is not current:
-                weights = current
-                _parse(weights)  # It may have come from a model file, and not from fit.
-
-                def load() -> cv2.dnn.Net:
-                    with quiet_opencv():
-                        return cv2.dnn.readNetFromONNX(np.ascontiguousarray(weights))
-
-                pool = Pool(load)
-                _pools[self] = weights, pool
-            return pool
+            if weights is not current:
+                session = open_session(_runnable(_parse(current)))
+                _sessions[self] = current, session
+            return session
 
 
 # Loaded networks are kept beside their steps, so that a step can be copied and pickled.
-_pools: "weakref.WeakKeyDictionary[ONNX, tuple[Any, Pool[cv2.dnn.Net]]]" = (
-    weakref.WeakKeyDictionary()
-)
+_sessions: "weakref.WeakKeyDictionary[ONNX, tuple[Any, Session]]" = weakref.WeakKeyDictionary()
 _lock = threading.Lock()
+
+
+def _runnable(network: onnx.ModelProto) -> bytes:
+    """The network, taking one face in single precision whatever its exporter declared."""
+    # The onnx package stamps files with its newest versions, which the runtime may not know yet.
+    network.ir_version = min(network.ir_version, _NEWEST_IR)
+    for operators in network.opset_import:
+        if operators.domain in ("", "ai.onnx"):
+            operators.version = min(operators.version, _NEWEST_OPERATORS)
+    graph = network.graph
+    tensor = _inputs(graph)[0]
+    declared = tensor.type.tensor_type
+    declared.shape.dim[0].dim_value = 1
+    del graph.value_info[:]
+    if declared.elem_type != onnx.TensorProto.FLOAT:
+        cast = onnx.helper.make_node(
+            "Cast", ["facerec pixels"], [tensor.name], to=declared.elem_type
+        )
+        graph.node.insert(0, cast)
+        tensor.name, declared.elem_type = cast.input[0], onnx.TensorProto.FLOAT
+    return bytes(network.SerializeToString())
+
+
+def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    constants = {tensor.name for tensor in graph.initializer}
+    return [tensor for tensor in graph.input if tensor.name not in constants]
 
 
 def _read(name: str) -> Array:
@@ -183,8 +201,7 @@ def _names_files(message: Any) -> bool:
 
 def _input_of(graph: onnx.GraphProto) -> tuple[str, bool, int, tuple[int, int] | None]:
     """The input's name, whether its channels come first, their number, and any fixed size."""
-    constants = {tensor.name for tensor in graph.initializer}
-    inputs = [tensor for tensor in graph.input if tensor.name not in constants]
+    inputs = _inputs(graph)
     shapes = [[max(d.dim_value, 0) for d in i.type.tensor_type.shape.dim] for i in inputs]
     match shapes:
         case [[_, 1 | 3 as depth, height, width]]:

@@ -12,6 +12,7 @@ def facerec_face_detectors() -> list[Record]:
             "facerec_photos.haar:Haar",
             "Viola and Jones, Rapid object detection using a boosted cascade of simple features, "
             "CVPR 2001",
+            preference=1,
         ),
         Record(
             "yunet",
@@ -19,6 +20,8 @@ def facerec_face_detectors() -> list[Record]:
             "facerec_photos.yunet:YuNet",
             "Wu, Peng and Yu, YuNet: a tiny millisecond-level face detector, "
             "Machine Intelligence Research 2023",
+            weights="facerec_photos.weights:YUNET.fetch",
+            preference=2,
         ),
     ]
 

@@ -3,15 +3,22 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import cv2
 import numpy as np
 
-from facerec import Detection
-from facerec_photos.landmarks import Array
+from facerec.kernels import Array
 
 Model = TypeVar("Model")
+Boxed = TypeVar("Boxed", bound="_HasBox")
+
+_LIT, _DARKEST = 170, 8  # levels of the brightest fiftieth of an image
+
+
+class _HasBox(Protocol):
+    @property
+    def box(self) -> tuple[float, float, float, float]: ...
 
 
 class Pool(Generic[Model]):
@@ -33,17 +40,6 @@ class Pool(Generic[Model]):
             self._idle.append(model)
 
 
-@contextmanager
-def quiet_opencv() -> Iterator[None]:
-    """Keep OpenCV's remarks on its back ends off standard error. Its errors are still raised."""
-    logs: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 5 moved the function.
-    level = logs.setLogLevel(0)
-    try:
-        yield
-    finally:
-        logs.setLogLevel(level)
-
-
 def view(image: Array, side: int, margin: float = 0) -> tuple[Array, Callable[[Array], Array]]:
     """The image with its longer side scaled to ``side``, and a map from its (x, y) points back.
 
@@ -52,25 +48,49 @@ def view(image: Array, side: int, margin: float = 0) -> tuple[Array, Callable[[A
     height, width = image.shape[:2]
     scale = side / max(height, width)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    scaled = cv2.resize(
-        image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    )
+    scaled = image
+    # Halving and a last linear step cost a fraction of OpenCV's general area filter.
+    while min(scaled.shape[1] // size[0], scaled.shape[0] // size[1]) >= 2:
+        scaled = cv2.resize(scaled, (scaled.shape[1] // 2, scaled.shape[0] // 2))
+    scaled = cv2.resize(scaled, size)
     pad = round(margin * side)
     padded = cv2.copyMakeBorder(scaled, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
     return padded, lambda points: (points - pad) * np.array([width, height]) / size
 
 
-def distinct(faces: Sequence[Detection]) -> list[Detection]:
+def warp(image: Array, turn: complex, shift: complex, side: int) -> Array:
+    """The square whose pixel ``x + iy`` shows the image at ``turn * (x + iy) + shift``."""
+    # A large face is sampled more finely and then averaged, or its detail would alias.
+    fine = min(max(round(abs(turn)), 1), 3)
+    turn /= fine
+    shift -= turn * (fine - 1) * (0.5 + 0.5j)
+    square = cv2.warpAffine(
+        image,
+        np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]),
+        (side * fine, side * fine),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA) if fine > 1 else square
+
+
+def brighten(image: Array) -> Array:
+    """A dark uint8 image as a longer exposure would show it, and any other as it is."""
+    some = image[:: len(image) // 24 + 1, :: image.shape[1] // 24 + 1].ravel()
+    place = len(some) * 98 // 100
+    bright = max(int(np.partition(some, place)[place]), _DARKEST)
+    return image if bright >= _LIT else cv2.convertScaleAbs(image, alpha=_LIT / bright)
+
+
+def distinct(faces: Sequence[Boxed]) -> list[Boxed]:
     """Faces in order of preference, without those that mostly cover, or lie in, an earlier one."""
-    kept: list[Detection] = []
-    for face in faces:
-        if all(_overlap(face, other) < 0.4 for other in kept):
-            kept.append(face)
-    return kept
-
-
-def _overlap(first: Detection, second: Detection) -> float:
-    boxes = np.array([first.box, second.box])
-    corners, sides = boxes[:, :2], boxes[:, 2:]
-    shared = (corners + sides).min(axis=0) - corners.max(axis=0)
-    return float(shared.clip(0).prod() / sides.prod(axis=1).min())
+    if len(faces) < 2:
+        return list(faces)
+    boxes = np.array([face.box for face in faces])
+    near, far, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2:].prod(axis=1)
+    kept: list[int] = []
+    for i in range(len(faces)):
+        shared = np.minimum(far[kept], far[i]) - np.maximum(near[kept], near[i])
+        if (shared.clip(0).prod(axis=1) < 0.4 * np.minimum(areas[kept], areas[i])).all():
+            kept.append(i)
+    return [faces[i] for i in kept]

@@ -1,132 +1,228 @@
-"""YuNet (Wu, Peng and Yu, 2023): a small network that finds faces and their five landmarks."""
+"""YuNet (Wu, Peng and Yu, 2023): a small network that finds faces and their five landmarks.
 
+A first look at the scaled-down photo proposes faces. Each is then cut out upright and looked at
+again beside its mirror image, which confirms it and places its landmarks far more exactly. Points
+are complex numbers, x + iy, so that a rotation with scaling is one factor.
+"""
+
+import cmath
 import hashlib
-import logging
-import os
-import tempfile
-from contextlib import suppress
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-import platformdirs
 
-from facerec import Detection, FaceDetector, UsageError
-from facerec_photos.landmarks import Array, locate
-from facerec_photos.search import Pool, distinct, quiet_opencv, view
-
-URL = (
-    "https://huggingface.co/opencv/face_detection_yunet/resolve/main/"
-    "face_detection_yunet_2023mar.onnx"
-)
-SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+from facerec import Detection, FaceDetector, UsageError, similarity
+from facerec.kernels import Array
+from facerec_photos import weights
+from facerec_photos.runtime import ERRORS, Session, open_session
+from facerec_photos.search import brighten, distinct, view, warp
 
 _MAX_BYTES = 50_000_000
-_CONFIDENCE = 0.75
-# The network knows faces of about 10 to 300 pixels: one view for close-ups, one for groups.
-_NEAR, _FAR = 256, 960
+_GRAPH_VERSION = 1
 
-_log = logging.getLogger(__name__)
+_PROPOSED, _CONFIRMED, _SURE = 0.5, 0.75, 0.9
+# The network knows faces of about 10 to 300 pixels. The longer side of the view that finds small
+# faces, by that of the photo; and the side of one more view, which finds close-ups.
+_PHOTO_SIDES, _VIEW_SIDES = (256, 640, 960), (160, 384, 960)
+_NEAR = 160
+_LARGEST_KNOWN = 250
+_TINY = 16  # pixels of a view: beside such faces there may be smaller ones
+
+_MOST_LOOKS = 4
+_TILT_GAIN = 2.5  # The network reports under a third of a head's tilt.
+_TILE = 96
+_IN_TILE = np.array([-13 - 9j, 13 - 9j, 5j, -11 + 18j, 11 + 18j]) + complex(47.5, 45)
+_MIRRORED = [1, 0, 2, 4, 3]
+
+
+@dataclass(frozen=True)
+class _Find:
+    confidence: float
+    centre: complex
+    size: complex
+    """Width and height, along the face's own axes."""
+    points: Array
+
+    def moved(self, turn: complex, shift: complex) -> "_Find":
+        centre, points = turn * self.centre + shift, turn * self.points + shift
+        return _Find(self.confidence, centre, abs(turn) * self.size, points)
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        eyes, width, height = self.points[1] - self.points[0], self.size.real, self.size.imag
+        if abs(eyes.imag) > abs(eyes.real):
+            width, height = height, width
+        return (
+            self.centre.real + 0.5 - width / 2,
+            self.centre.imag + 0.5 - height / 2,
+            width,
+            height,
+        )
+
+    def detection(self) -> Detection:
+        return Detection(self.box, np.column_stack([self.points.real, self.points.imag]))
 
 
 class YuNet(FaceDetector):
-    """Weights come from the user's file, the cache or Hugging Face, and are known by checksum."""
+    """Weights come from the user's file or from their makers, and are known by checksum."""
 
     def __init__(self, file: Path | None = None, sha256: str | None = None) -> None:
-        weights = _read(Path(file), sha256) if file else _fetch(sha256 or SHA256)
-        self.sha256 = hashlib.sha256(weights).hexdigest()
+        published = _read(Path(file), sha256) if file else None
+        self.sha256 = _digest(published) if published else sha256 or weights.YUNET.sha256
 
-        def load() -> cv2.FaceDetectorYN:
-            buffer, no_config = np.frombuffer(weights, np.uint8), np.empty(0, np.uint8)
-            with quiet_opencv():
-                network = cv2.FaceDetectorYN.create(
-                    "onnx", buffer, no_config, (64, 64), _CONFIDENCE
+        def build() -> bytes:
+            from facerec_photos.graphs import yunet_graph
+
+            if not published and self.sha256 != weights.YUNET.sha256:
+                raise UsageError(
+                    "The model was trained with YuNet weights that are not the published ones. "
+                    "Name their file with --detector-file."
                 )
-                network.detect(np.zeros((64, 64, 3), np.uint8))
-            return network
+            return yunet_graph(published or weights.YUNET.fetch().read_bytes(), str(file))
 
+        if not published and (kept := weights.cache_folder() / f"yunet-{sha256}.onnx").is_file():
+            published = _read(kept, sha256)  # Where the first release kept a user's file.
         try:
-            self._networks = Pool(load)
-        except cv2.error:
+            # The cached graph also lets a model find a user's weights again with no path stored.
+            self._session = _open(weights.prepared(f"yunet-{_GRAPH_VERSION}-{self.sha256}", build))
+        except ERRORS:
             raise UsageError(f"{file or self.sha256} is not a YuNet model in ONNX form.") from None
-        if file:
-            _remember(weights, self.sha256)
 
     def detect(self, image: Array) -> list[Detection]:
-        """Every face, with its landmarks refined."""
-        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        faces = self.propose(image)
-        return [Detection(face.box, locate(grey, np.asarray(face.landmarks))) for face in faces]
-
-    def propose(self, image: Array) -> list[Detection]:
-        """Every face, as the network gives it."""
+        """Every face. Only where none is sure is the photo also searched on its side and head."""
         longest = max(image.shape[:2])
-        # Landmarks are more exact where a face is larger, as long as it is in the known range.
-        far = self._look(image, min(longest, _FAR)) if longest > 1.5 * _NEAR else []
-        limit = 200 * max(longest / _FAR, 1)
-        near = self._look(image, _NEAR)
-        return distinct([face for face in far if face.box[3] < limit] + near + far)
+        side = round(float(np.interp(longest, _PHOTO_SIDES, _VIEW_SIDES)))
+        proposed = self._survey(image, side)
+        faces = self._confirm(image, proposed)
+        smallest = min((face.size.real for face in faces), default=math.inf) * side / longest
+        if smallest < _TINY and side < longest:
+            faces = self._confirm(image, self._survey(image, min(2 * side, longest)))
+        if all(face.confidence < _SURE for face in faces):
+            upright = max((face.confidence for face in faces), default=0)
+            for quarters in 1, 2, 3:
+                turned = self._confirm(image, self._survey(image, side, quarters))
+                faces += [face for face in turned if face.confidence > max(upright + 0.02, 0.85)]
+        return _best(faces)
 
-    def _look(self, image: Array, side: int) -> list[Detection]:
-        scaled, back = view(image, side)
-        # A sliver is padded to the size that the network was tried at when it was loaded.
-        short = np.maximum(64 - np.array(scaled.shape[:2]), 0)
-        scaled = np.pad(scaled[..., ::-1], [(0, short[0]), (0, short[1]), (0, 0)])
-        with self._networks.borrow() as network:
-            network.setInputSize(scaled.shape[1::-1])
-            _, rows = network.detect(scaled)
+    def refine(self, image: Array, faces: Sequence[Detection]) -> list[Detection | None]:
+        """Each face looked at again where it was, or None where it is there no longer."""
+        found = (self._look_again(image, np.asarray(face.landmarks) @ [1, 1j]) for face in faces)
+        return [f.detection() if f and f.confidence >= _PROPOSED else None for f in found]
+
+    def _survey(self, image: Array, side: int, quarters: int = 0) -> list[_Find]:
+        """The proposals in the image, turned by so many right angles, in its own pixels."""
+        scaled, _ = view(image, side)
+        views = [scaled, view(scaled, _NEAR)[0]] if side > _LARGEST_KNOWN else [scaled]
         found = []
-        for row in [] if rows is None else rows:
-            points = back(row[:14].reshape(7, 2).astype(float))
-            found.append(Detection(tuple(points[:2].ravel()), points[2:]))
-        return found
+        for pixels in views:
+            zoom = max(image.shape[:2]) / max(pixels.shape[:2])
+            turned = np.rot90(brighten(pixels), quarters)
+            # The middle of the turned view is the middle of the image.
+            turn = zoom * 1j**quarters
+            shift = _middle(image) - turn * _middle(turned)
+            found += [find.moved(turn, shift) for find in self._propose(turned)]
+        return distinct(sorted(found, key=lambda find: -find.confidence))
+
+    def _propose(self, pixels: Array) -> list[_Find]:
+        confidences, centres, sizes, points = self._run(pixels, _PROPOSED)
+        if not len(confidences):
+            return []
+        corners = centres - sizes / 2
+        boxes = np.column_stack([corners.real, corners.imag, sizes.real, sizes.imag])
+        kept = np.ravel(cv2.dnn.NMSBoxes(boxes.tolist(), confidences.tolist(), 0, 0.3))
+        return [
+            _Find(float(confidences[i]), centres[i], sizes[i], points[i]) for i in map(int, kept)
+        ]
+
+    def _confirm(self, image: Array, proposed: Sequence[_Find]) -> list[_Find]:
+        faces = []
+        for find in proposed:
+            face = self._look_again(image, find.points)
+            for _ in range(_MOST_LOOKS - 1):
+                if face and _far_apart(face, find):
+                    find, face = face, self._look_again(image, face.points)
+            if face and face.confidence >= _CONFIRMED:
+                faces.append(face)
+        return faces
+
+    def _look_again(self, image: Array, points: Array) -> _Find | None:
+        """The mean of the cells that see this face, upright in a tile and in its mirror image."""
+        turn, shift = similarity(_IN_TILE, points)
+        tile = brighten(warp(image, turn, shift, _TILE))
+        confidences, centres, sizes, marks = self._run(np.hstack([tile, tile[:, ::-1]]), 0.3)
+        mirrored = centres.real > _TILE
+        centres[mirrored] = 2 * _TILE - 1 - centres[mirrored].conj()
+        marks[mirrored] = 2 * _TILE - 1 - marks[mirrored][:, _MIRRORED].conj()
+        here = np.abs(marks.mean(axis=1) - _IN_TILE.mean()) < _TILE / 5
+        if not ((here & mirrored).any() and (here & ~mirrored).any()):
+            return None
+        shares, confidence = np.zeros(len(here)), 0.0
+        for half in here & mirrored, here & ~mirrored:
+            shares[half] = confidences[half] ** 8
+            shares[half] /= 2 * shares[half].sum()
+            confidence += float(confidences[half].max()) / 2
+        centre, size, points = complex(shares @ centres), complex(shares @ sizes), shares @ marks
+        tilt, middle = cmath.phase(similarity(_IN_TILE, points)[0]), points.mean()
+        points = middle + (points - middle) * cmath.exp(1j * tilt * (_TILT_GAIN - 1))
+        return _Find(confidence, centre, size, points).moved(turn, shift)
+
+    def _run(self, pixels: Array, least: float) -> tuple[Array, Array, Array, Array]:
+        """The confidence, centre, size and landmarks of each cell that is confident enough."""
+        height, width = (-(-side // 32) * 32 for side in pixels.shape[:2])
+        padded = np.zeros((1, height, width, 3), np.uint8)
+        padded[0, : pixels.shape[0], : pixels.shape[1]] = pixels
+        squares, boxes, marks = (out[0] for out in self._session.run(None, {"pixels": padded}))
+        cells = np.flatnonzero(squares > least**2)
+        corners, strides = (column[cells] for column in _cells(height, width))
+        boxes = boxes[cells]
+        centres = corners + strides * (boxes[:, 0] + 1j * boxes[:, 1])
+        sizes = strides * (np.exp(boxes[:, 2]) + 1j * np.exp(boxes[:, 3]))
+        points = corners[:, None] + strides[:, None] * marks[cells].view(np.complex64)
+        return np.sqrt(squares[cells, 0]), centres, sizes, points
 
 
-def _cached(sha256: str) -> Path:
-    folder = os.environ.get("FACEREC_CACHE") or platformdirs.user_cache_dir("facerec")
-    return Path(folder) / f"yunet-{sha256}.onnx"
+@lru_cache(8)
+def _cells(height: int, width: int) -> tuple[Array, Array]:
+    """The corner and the side of each of the network's cells."""
+    corners, strides = [], []
+    for stride in 8, 16, 32:
+        rows, columns = np.mgrid[:height:stride, :width:stride]
+        corners.append((columns + 1j * rows).ravel())
+        strides.append(np.full(rows.size, stride))
+    return np.concatenate(corners), np.concatenate(strides)
+
+
+@cache
+def _open(graph: bytes) -> Session:
+    return open_session(graph)
+
+
+def _middle(image: Array) -> complex:
+    return complex(image.shape[1] - 1, image.shape[0] - 1) / 2
+
+
+def _far_apart(first: _Find, second: _Find) -> bool:
+    turn, _ = similarity(second.points, first.points)
+    return abs(turn - 1) > 0.1 or abs(first.centre - second.centre) > 0.1 * first.size.real
+
+
+def _best(faces: list[_Find]) -> list[Detection]:
+    return [face.detection() for face in distinct(sorted(faces, key=lambda f: -f.confidence))]
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _read(file: Path, sha256: str | None) -> bytes:
     if not file.is_file() or not 0 < file.stat().st_size <= _MAX_BYTES:
         raise UsageError(f"{file} is not a file of YuNet's weights, which take about 230 kB.")
-    weights = file.read_bytes()
-    if sha256 not in (None, hashlib.sha256(weights).hexdigest()):
+    published = file.read_bytes()
+    if sha256 not in (None, _digest(published)):
         raise UsageError(f"{file} is not the YuNet file that the model was trained with.")
-    return weights
-
-
-def _remember(weights: bytes, sha256: str) -> None:
-    """Keep a copy, so that a model trained with these weights finds them with no path stored."""
-    path = _cached(sha256)
-    with suppress(OSError):  # With no cache, the user names the file again.
-        if not path.exists() or path.read_bytes() != weights:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-                partial.write(weights)
-            Path(partial.name).replace(path)
-
-
-def _fetch(sha256: str) -> bytes:
-    path = _cached(sha256)
-    with suppress(OSError):
-        if hashlib.sha256(weights := path.read_bytes()).hexdigest() == sha256:
-            return weights
-    if sha256 != SHA256:
-        raise UsageError(
-            "The model was trained with YuNet weights that are not the published ones. "
-            "Name their file with --detector-file."
-        )
-    import pooch
-
-    _log.info("Downloading YuNet (230 kB) from %s", URL)
-    pooch.get_logger().setLevel(logging.WARNING)
-    try:
-        pooch.retrieve(URL, f"sha256:{SHA256}", path.name, path.parent)
-    except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
-        raise UsageError(
-            f"YuNet could not be downloaded ({cause}). Fetch {URL} yourself, "
-            "and name the file with --detector-file."
-        ) from error
-    return path.read_bytes()
+    return published

@@ -1,6 +1,6 @@
 """What this package adds to facerec."""
 
-from facerec.hooks import Record, Source, hookimpl
+from facerec.hooks import Offer, Record, Source, hookimpl
 
 PAPER = Source(
     "H. Shao and S. Chen and J. Zhao and W. Cui and T. Yu",
@@ -51,3 +51,19 @@ def facerec_classifiers() -> list[Record]:
 def facerec_experiments() -> list[Record]:
     target = "facerec_subset_src.experiments:SUBSET_SRC_PAPER"
     return [Record("subset_src", "The experiments of the subset SRC paper", target, source=PAPER)]
+
+
+@hookimpl
+def facerec_auto() -> list[Offer]:
+    suits = "facerec_subset_src.suits"
+    return [
+        Offer(
+            "region_src(descriptor=gabor(), metric=jslr(alpha1=0.01, alpha2=10, pca=600))",
+            "images",
+            20,
+            "Somebody has several photos",
+            f"{suits}:some_have_several",
+        ),
+        Offer("region_src(descriptor=gabor())", "images", 10),
+        Offer("unit + subset_src", "vectors", 30, "Under 10 classes", f"{suits}:few_classes"),
+    ]

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from facerec import Chain, Classifier, Explanation, FeatureExtractor, UsageError, memory
-from facerec.chains.chain import feed
+from facerec import Chain, Classifier, Explanation, FeatureExtractor, UsageError, feed, memory
 from facerec.kernels import Array, map_blocks, serial_blas
 from facerec.linalg import canonical_order, class_means
 from facerec.steps.gabor import Gabor

@@ -10,12 +10,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from facerec.base import Classifier, Explanation, Takes
+from facerec.chains.feeding import feed
 from facerec.errors import DataError
 from facerec.kernels import Array, map_blocks
 
 Method = TypeVar("Method")
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _ELEMENTS_AT_ONCE = 2**23
 
 
@@ -26,17 +26,6 @@ def _classifies(chain: "Chain") -> bool:
 def _if_classifying(method: Method) -> Method:
     """A chain of extractors, as a step's parameter, has no such method."""
     return cast(Method, available_if(_classifies)(method))
-
-
-def feed(step: Any, samples: Any) -> Any:
-    """The samples in the form that ``step`` takes: RGB, grey images or vectors."""
-    if not isinstance(samples, np.ndarray) or samples.ndim < 3 or isinstance(step, Chain):
-        return samples
-    if samples.ndim == 4 and samples.shape[3] == 3 and step.takes != "colour":
-        samples = samples @ _LUMA
-    if step.takes == "vectors":
-        return samples.reshape(len(samples), int(np.prod(samples.shape[1:])))
-    return samples
 
 
 class Chain(Pipeline):

@@ -1,4 +1,4 @@
-"""Classifiers that pick a chain when they see the training data: lists, and ``auto``."""
+"""Searching the lists in a chain, on the training data."""
 
 import itertools
 import warnings
@@ -8,47 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec import progress
-from facerec.base import Classifier, Explanation, Takes
-from facerec.chains.auto import auto_chain
+from facerec.base import Takes
+from facerec.chains.assembly import Chooser, assemble
 from facerec.chains.chain import Chain
 from facerec.chains.grid import alternatives
 from facerec.chains.notation import Spec, parse
-from facerec.chains.stages import Stages, assemble
+from facerec.chains.stages import Stages
 from facerec.errors import DataError, UsageError
 from facerec.kernels import Array
 from facerec.kernels.sharing import sharing
-
-
-class Chooser(Classifier):
-    """Picks a chain in ``fit``, keeps its text in ``chosen_`` and itself in ``chain_``."""
-
-    def choose(self, samples: Array, labels: Array) -> Spec:
-        """The chain for these training data."""
-        raise NotImplementedError
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        samples = np.asarray(X)
-        spec = self.choose(samples, np.asarray(y))
-        self.chosen_ = str(spec)
-        self.chain_ = assemble(spec).fit(samples, y)
-        self.classes_, self.sample_shape_ = self.chain_.classes_, samples.shape[1:]
-        return self
-
-    def class_scores(self, X: ArrayLike) -> Array:
-        return np.asarray(self.chain_.class_scores(X))
-
-    def explain(self, X: ArrayLike) -> list[Explanation] | None:
-        explanations: list[Explanation] | None = self.chain_.explain(X)
-        return explanations
-
-
-class Auto(Chooser):
-    """The best chain for the kind of data: images or vectors."""
-
-    takes = "images"
-
-    def choose(self, samples: Array, labels: Array) -> Spec:
-        return parse(auto_chain(samples, labels))
+from facerec.tuning import folds
 
 
 class Search(Chooser):
@@ -78,8 +47,6 @@ class Search(Chooser):
         return self
 
     def _search(self, samples: Array, labels: Array, stages: Stages) -> Spec:
-        from facerec.tuning import folds
-
         if len(labels) != len(samples):
             raise DataError(f"There are {len(samples)} samples but {len(labels)} labels.")
         candidates: dict[str, Spec] = {str(one): one for one in alternatives(parse(self.chain))}

@@ -6,18 +6,13 @@ from typing import Any
 from sklearn.base import clone
 
 from facerec import memory
-from facerec.chains.chain import Chain, feed
+from facerec.chains.assembly import assemble
+from facerec.chains.chain import Chain
+from facerec.chains.feeding import feed
 from facerec.chains.grid import alternatives
 from facerec.chains.notation import Link, Spec
 from facerec.kernels import Array
 from facerec.kernels.sharing import shared, work_clock
-
-
-def assemble(spec: Spec) -> Chain:
-    """The unfitted chain of a specification that holds no lists."""
-    from facerec.chains import building  # which imports this module, for searches
-
-    return building.assemble(spec)
 
 
 @dataclass(frozen=True)

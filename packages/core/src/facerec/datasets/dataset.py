@@ -1,6 +1,5 @@
 """Labelled samples, with where they came from and what was left out."""
 
-import hashlib
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +9,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from facerec.chains.offers import cut_of
+from facerec.datasets.names import unify
 from facerec.errors import DataError, counted, some_of
+from facerec.faces.crops import Crops
 from facerec.faces.framing import Framing
 from facerec.files.listing import LeftOut
 from facerec.files.samples import as_samples
@@ -32,6 +34,8 @@ class Dataset:
     left_out: list[LeftOut] = field(repr=False)
     is_test: Array | None = field(repr=False)
     """Where one source held a training and a test set, which samples are of the second."""
+    recut: Crops | None = field(repr=False)
+    """The same faces from photos, cut as the method asked where that is not the cut of ``X``."""
 
     def __init__(
         self,
@@ -41,6 +45,7 @@ class Dataset:
         framing: Framing | None = None,
         left_out: Sequence[LeftOut] = (),
         is_test: ArrayLike | None = None,
+        recut: Crops | None = None,
     ) -> None:
         samples = as_samples(X)
         if names is None:
@@ -54,6 +59,7 @@ class Dataset:
             framing=framing or Framing(),
             left_out=list(left_out),
             is_test=is_test if is_test is None else _one_each(is_test, len(samples), "marks") != 0,
+            recut=recut,
         )
 
     def __len__(self) -> int:
@@ -63,15 +69,24 @@ class Dataset:
         """The samples at these positions, or under this mask. Its ``left_out`` is empty."""
         rows = np.arange(len(self))[indices if isinstance(indices, slice) else np.asarray(indices)]
         is_test = None if self.is_test is None else self.is_test[rows]
-        return Dataset(self.X[rows], self.y[rows], self.names[rows], self.framing, (), is_test)
+        recut = None if self.recut is None else self.recut.take(rows)
+        return Dataset(
+            self.X[rows], self.y[rows], self.names[rows], self.framing, (), is_test, recut
+        )
+
+    def for_chain(self, chain: str) -> "Dataset":
+        """The data with ``X`` in the cut that this chain asks for, if the faces were cut so too."""
+        if self.recut is None or self.recut.framing.cut != cut_of(chain):
+            return self
+        X, framing = self.recut.samples(), self.recut.framing
+        return Dataset(X, self.y, self.names, framing, self.left_out, self.is_test)
 
     @cached_property
     def groups(self) -> Array:
         """An integer for each sample, equal for identical ones: the position of the first copy."""
-        first: dict[bytes, int] = {}
-        # Adding zero turns -0.0 into 0.0.
-        digests = (hashlib.sha256(sample + 0).digest() for sample in self.X)
-        return np.array([first.setdefault(digest, row) for row, digest in enumerate(digests)])
+        digests = Crops(self.framing, self.X).digests()
+        _, first, places = np.unique(digests, return_index=True, return_inverse=True)
+        return np.asarray(first[places])
 
     def report(self) -> None:
         """Log the files that were left out, and the samples that are copies of others."""
@@ -113,4 +128,4 @@ def _as_labels(labels: Array) -> Array:
             )
     if labels.dtype.kind in "buif":
         return labels.astype(np.int64)
-    return np.strings.decode(labels) if labels.dtype.kind == "S" else labels.astype(str)
+    return unify(np.strings.decode(labels) if labels.dtype.kind == "S" else labels.astype(str))

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from facerec import memory, registry
+from facerec.chains.offers import cut_of
 from facerec.datasets import labels, orl
 from facerec.datasets.cutting import Request, allocate, from_images
 from facerec.datasets.dataset import Dataset
 from facerec.errors import DataError, UsageError, counted, some_of
-from facerec.faces.cutting import Faces, Finder, check_faces
+from facerec.faces.cutting import Faces, check_faces
+from facerec.faces.finding import Finder
 from facerec.faces.framing import Framing
 from facerec.faces.survey import choose_framing
 from facerec.files import matrices, tables, variables
@@ -42,7 +44,8 @@ def load_dataset(
     faces: Faces = "auto",
     detector: str | None = None,
     detector_file: str | Path | None = None,
-    takes: str = "images",
+    method: str = "auto",
+    takes: str | None = None,
     label_pattern: str | None = None,
     exclude: str | Sequence[str] = (),
     variables: str | Sequence[str] | None = None,
@@ -59,7 +62,8 @@ def load_dataset(
         faces: What the data are: ready "crops", "photos" to find faces in, or plain "vectors".
         detector: The name of the face detector.
         detector_file: Its weights, where it needs any.
-        takes: "colour" keeps RGB, and aligns faces as networks expect. See ``Step.takes``.
+        method: The chain that will be trained, which says how faces are cut from photos.
+        takes: "colour" keeps RGB, and aligns faces as networks expect. By default the method says.
         label_pattern: A regular expression whose first group finds the label in a file's path.
         exclude: Patterns such as ``"*_Ambient.*"``, for files and folders to pass over.
         variables: The names of the samples and the labels in a ``.mat`` or ``.npz`` file.
@@ -75,11 +79,14 @@ def load_dataset(
     if detector:
         registry.find(detector, "detector")
     if framing:
-        finder = Finder(framing.detector, detector_file, framing.detector_sha256)
-        request = Request(finder, faces, framing.size, framing.colour, framing)
+        finder = Finder(
+            framing.detector, detector_file, framing.detector_sha256, not framing.detector
+        )
+        request = Request(finder, faces, framing.size, framing.colour, framing, cut_of(method))
     else:
         size = None if image_size is None else check_size(image_size)
-        request = Request(Finder(detector, detector_file), faces, size, takes == "colour", None)
+        finder, colour = Finder(detector, detector_file), (takes or _takes(method)) == "colour"
+        request = Request(finder, faces, size, colour, None, cut_of(method))
     patterns = [exclude] if isinstance(exclude, str) else exclude
     chosen = variables.replace(",", " ").split() if isinstance(variables, str) else variables
 
@@ -102,11 +109,21 @@ def load_dataset(
         data = _from_matrix(matrix, "F" if suffix == ".mat" else "C", request)
 
     kind = f"vectors of {data.X.shape[1]:,} features" if data.X.ndim == 2 else data.framing
+    if data.recut is not None:
+        kind = f"faces found in photos by {data.framing.detector}"
     classes = len(np.unique(data.y))
     whose = "1 class" if classes == 1 else f"{classes:,} classes"
     _log.info("Read %s of %s from %s: %s.", counted(len(data), "sample"), whose, path, kind)
     data.report()
     return data
+
+
+def _takes(method: str) -> str:
+    if cut_of(method) or method == "auto":
+        return "images"  # Such a step gets its own cut of a photo, beside the usual one.
+    from facerec.chains.building import build
+
+    return build(method).takes
 
 
 def _locate(path: str | os.PathLike[str]) -> Path:

@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.base import clone
 
 from facerec.base import Projection
+from facerec.chains.assembly import Chooser
 from facerec.chains.building import build
-from facerec.chains.chain import Chain, feed
+from facerec.chains.chain import Chain
+from facerec.chains.feeding import feed
 from facerec.chains.notation import Spec, parse
-from facerec.chains.search import Chooser
 from facerec.chains.stages import Stage, Stages
 from facerec.errors import DataError, FacerecError, UsageError
 from facerec.evaluation.splits import Split

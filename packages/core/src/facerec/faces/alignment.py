@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from facerec.faces.detection import Detection
-from facerec.validation import Size
+from facerec.hooks import Cut
+from facerec.kernels import Array
 
 # Where ArcFace and SFace expect the five landmarks in their 112x112 input.
 _LANDMARKS = np.array(
@@ -25,41 +26,64 @@ NETWORK_SIZE = (112, 112)
 CLASSIC_SIZE = (80, 64)
 
 
-def align(image: Image.Image, face: Detection, size: Size, for_network: bool) -> Image.Image:
-    """Cut a face out, turned and scaled so that its landmarks lie nearest to their usual places."""
+def similarity(usual: Array, found: Array) -> tuple[complex, complex]:
+    """The ``turn`` and ``shift`` that bring ``turn * usual + shift`` nearest to ``found``.
+
+    Points are complex numbers, x + iy, so that a rotation with scaling is one factor.
+    """
+    middle = complex(usual.sum()) / len(usual)
+    centred = usual - middle
+    turn = complex(np.vdot(centred, found) / np.vdot(centred, centred))
+    return turn, complex(found.sum()) / len(found) - turn * middle
+
+
+def landmarks_of(face: Detection) -> Array:
+    """A face's (5, 2) landmarks or, where its detector gives none, their usual places."""
+    if face.landmarks is not None:
+        return face.landmarks
     left, top, width, height = face.box
-    points = face.landmarks
-    if points is None:
-        points = (_LANDMARKS - (56, 64)) / 92 * math.sqrt(width * height)
-        points = points + np.array([left + width / 2, top + height / 2])
-    # With points as complex numbers, a rotation with scaling is one factor: found = turn * usual.
-    found, usual = points @ [1, 1j], _LANDMARKS @ [1, 1j]
-    if not for_network:
+    points = (_LANDMARKS - (56, 64)) / 92 * math.sqrt(width * height)
+    return np.asarray(points + np.array([left + width / 2, top + height / 2]))
+
+
+def align(image: Image.Image, face: Detection, cut: Cut) -> Image.Image:
+    """Cut a face out, turned and scaled so that its landmarks lie nearest to their usual places."""
+    # With 0.5 added, points count from the first pixel's corner, as Pillow's do.
+    found, usual = (landmarks_of(face) + 0.5) @ [1, 1j], (_LANDMARKS + 0.5) @ [1, 1j]
+    left, top, width, height = _NETWORK_VIEW if cut.colour else _CLASSIC_VIEW
+    if cut.landmarks:
+        usual, (left, top, width, height) = np.array(cut.landmarks) @ [1, 1j], (0, 0, 1, 1)
+    elif not cut.colour:
         # The line from between the eyes to the mouth keeps its length when a head turns.
         found, usual = (np.array([ends[:2].mean(), ends[3:].mean()]) for ends in (found, usual))
-    centred = usual - usual.mean()
-    turn = np.vdot(centred, found) / np.vdot(centred, centred)
-    left, top, width, height = _NETWORK_VIEW if for_network else _CLASSIC_VIEW
-    # Landmarks count from the first pixel's centre, and Pillow from its corner.
-    origin = found.mean() + turn * (complex(left - 0.5, top - 0.5) - usual.mean()) + (0.5 + 0.5j)
-    right, down = turn * width, turn * height * 1j
+    turn, shift = similarity(usual, found)
+    origin, right, down = turn * complex(left, top) + shift, turn * width, turn * height * 1j
 
-    # Indices are clipped, so that a face at the border continues with the border's pixels.
     corners = origin + np.array([0, right, down, right + down])
-    columns, rows = (
-        np.arange(math.floor(side.min()) - 2, math.ceil(side.max()) + 2)
-        for side in (corners.real, corners.imag)
-    )
-    region = np.asarray(image).take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-    origin -= complex(columns[0], rows[0])
-
-    # Pillow's transform does not filter, so sample as finely as the photo and then average.
-    fine = max(round(abs(right) / size[1]), 1)
-    right, down = right / (size[1] * fine), down / (size[0] * fine)
-    crop = Image.fromarray(region).transform(
-        (size[1] * fine, size[0] * fine),
+    first_x, first_y = (math.floor(side.min()) - 2 for side in (corners.real, corners.imag))
+    last_x, last_y = (math.ceil(side.max()) + 2 for side in (corners.real, corners.imag))
+    region = _region(image, first_x, first_y, last_x, last_y)
+    if region.mode != (mode := "RGB" if cut.colour else "L"):
+        region = region.convert(mode)
+    origin -= complex(first_x, first_y)
+    # Pillow's transform does not filter, so a large face is averaged down first.
+    rows, columns = cut.size
+    coarse = max(int(abs(right) / columns + 0.4), 1)
+    origin, right, down = origin / coarse, right / (columns * coarse), down / (rows * coarse)
+    return (region.reduce(coarse) if coarse > 1 else region).transform(
+        (columns, rows),
         Image.Transform.AFFINE,
         (right.real, down.real, origin.real, right.imag, down.imag, origin.imag),
-        Image.Resampling.BICUBIC,
+        Image.Resampling.BILINEAR if cut.landmarks else Image.Resampling.BICUBIC,
     )
-    return crop.reduce(fine)
+
+
+def _region(image: Image.Image, left: int, top: int, right: int, bottom: int) -> Image.Image:
+    """A part of the image, which beyond a border continues with the border's pixels."""
+    if left >= 0 <= top and right <= image.width and bottom <= image.height:
+        return image.crop((left, top, right, bottom))
+    columns = np.arange(left, right).clip(0, image.width - 1)
+    rows = np.arange(top, bottom).clip(0, image.height - 1)
+    (left, right), (top, bottom) = columns[[0, -1]].tolist(), rows[[0, -1]].tolist()
+    inside = np.asarray(image.crop((left, top, right + 1, bottom + 1)))
+    return Image.fromarray(inside.take(rows - top, 0).take(columns - left, 1))

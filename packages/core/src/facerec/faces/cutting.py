@@ -1,17 +1,16 @@
-"""Turning one image into samples."""
+"""Turning one image into faces, cut as a ``Framing`` says."""
 
 import math
-import threading
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from facerec import registry
 from facerec.errors import DataError, UsageError, suggest
-from facerec.faces.alignment import align
-from facerec.faces.detection import Box, Detection, FaceDetector, main_face
+from facerec.faces.alignment import align, landmarks_of
+from facerec.faces.crops import as_floats
+from facerec.faces.detection import Box, Detection, main_face
+from facerec.faces.finding import Finder, Scene
 from facerec.faces.framing import Framing
 from facerec.files.images import Picture, Source, as_pixels, decode, to_sample
 from facerec.kernels import Array
@@ -19,67 +18,41 @@ from facerec.validation import Size
 
 Faces = Literal["auto", "crops", "photos", "vectors"]
 
-DEFAULT_DETECTOR = "haar"
-PHOTO_SIDE = 960
-"""A photo is reduced while its shorter side stays at least this long."""
 SMALLEST_PHOTO = 100  # A smaller image is taken for a crop without a look.
 LARGEST_CROP = 400
 # The side of the face over that of the image is 0.7 or more in crops and under 0.6 in portraits.
 FILLS_FRAME = 0.64
+
+NO_FACE = "no face found"
 
 
 class NoFaceError(DataError):
     """A sound image that gives no face."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Face:
-    """A sample, and where it came from."""
+    """A face, and where it came from."""
 
     path: str
-    sample: Array = field(repr=False)
+    pixels: Array = field(repr=False)
+    """The cut as bytes or as floats, or a vector."""
     box: Box | None = None
     """Where the face is in the upright photo: the whole of a ready crop, and None for a vector."""
-
-
-class Finder:
-    """A detector that is loaded when first needed, which on ready crops is never."""
-
-    def __init__(
-        self, name: str | None, file: str | Path | None = None, sha256: str | None = None
-    ) -> None:
-        self.name = name or ("yunet" if file else DEFAULT_DETECTOR)
-        self._weights = (Path(file) if file else None, sha256)
-        self._loaded: FaceDetector | None = None
-        self._lock = threading.Lock()
+    landmarks: Array | None = field(default=None, repr=False)
+    """(5, 2) x and y in the upright photo: two eyes, the nose's tip and the mouth's corners."""
+    is_main: bool = True
+    """Whether it is the face that the photo is of, being large and central."""
 
     @property
-    def installed(self) -> bool:
-        """Whether a plugin offers the detector."""
-        return any(entry.record.name == self.name for entry in registry.installed("detector"))
-
-    @property
-    def detector(self) -> FaceDetector:
-        """The detector, or an error that says what to install."""
-        with self._lock:
-            if self._loaded is None:
-                self._loaded = registry.find(self.name, "detector").load()(*self._weights)
-            return self._loaded
-
-    def find(self, picture: Picture) -> list[Detection]:
-        """The faces of a picture, from left to right."""
-        found = self.detector.detect(np.asarray(picture.image.convert("RGB")))
-        return sorted(found, key=lambda face: face.box)
-
-    def fill(self, picture: Picture) -> float | None:
-        """The side of the largest face as a share of the picture's; None where there is no face."""
-        areas = [face.box[2] * face.box[3] for face in self.find(picture)]
-        return math.sqrt(max(areas) / math.prod(picture.image.size)) if areas else None
+    def sample(self) -> Array:
+        """The face as a ``Dataset`` would hold it."""
+        return as_floats(self.pixels)
 
 
 @dataclass(frozen=True)
 class Framer:
-    """Makes samples of images as a ``Framing`` says."""
+    """Makes faces of images."""
 
     framing: Framing
     finder: Finder
@@ -88,25 +61,29 @@ class Framer:
 
     def frame(self, path: str, source: Source, every_face: bool) -> list[Face]:
         """The faces of an image, or its main one. A ``DataError`` says why there is none."""
-        size, colour = self.framing.size, self.framing.colour
-        if size is None:
+        if self.framing.size is None:
             raise DataError("an image, where vectors of features are expected")
         if self.framing.kind == "crops":
-            return [self._crop(path, source, size)]
-        picture = decode(source, PHOTO_SIDE)
-        found = self.finder.find(picture)
-        if not found:
-            raise NoFaceError("no face found")
-        if not every_face:
-            main = main_face(found, (picture.image.height, picture.image.width))
-            if main is None:
-                raise NoFaceError("several faces, and none is clearly the main one")
-            found = [main]
-        image = picture.image.convert("RGB" if colour else "L")
-        return [
-            Face(path, to_sample(align(image, f, size, colour), size, colour), _box(f, picture))
-            for f in found
-        ]
+            return [self._crop(path, source, self.framing.size)]
+        scene = self.look(source, every_face)
+        main = main_face(scene.faces, scene.picture.image.size[::-1])
+        return [replace(self.cut(path, scene, f), is_main=f is main) for f in scene.faces]
+
+    def look(self, source: Source, every_face: bool) -> Scene:
+        """A photo with its faces, or with only its main one."""
+        scene = self.finder.look(source)
+        if not scene.faces:
+            raise NoFaceError(NO_FACE)
+        if every_face:
+            return scene
+        if (main := main_face(scene.faces, scene.picture.image.size[::-1])) is None:
+            raise NoFaceError("several faces, and none is clearly the main one")
+        return Scene(scene.picture, [main])
+
+    def cut(self, path: str, scene: Scene, face: Detection) -> Face:
+        """One face of a photo."""
+        pixels = np.asarray(align(scene.picture.image, face, self.framing.cut))
+        return Face(path, pixels, scene.box(face), landmarks_of(face.scaled(scene.zoom)))
 
     def _crop(self, path: str, source: Source, size: Size) -> Face:
         picture = decode(source, max(*size, LARGEST_CROP))
@@ -139,11 +116,3 @@ def check_faces(faces: str) -> None:
     choices = ("auto", "crops", "photos", "vectors")
     if faces not in choices:
         raise UsageError(f"faces cannot be {faces!r}. {suggest(str(faces), choices)}")
-
-
-def _box(face: Detection, picture: Picture) -> Box:
-    """A face's box in the pixels of the original, and within them."""
-    left, top, width, height = face.box
-    corners = np.array([[left, top], [left + width, top + height]]) / picture.image.size
-    near, far = np.rint(corners.clip(0, 1) * picture.size[::-1]).astype(int).tolist()
-    return near[0], near[1], far[0] - near[0], far[1] - near[1]

@@ -1,4 +1,4 @@
-"""What a face detector is, and how a face that it found becomes an aligned crop."""
+"""What a face detector is."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,9 @@ from facerec.validation import Size
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the upright image."""
 
+SAME_PLACE = 0.5
+"""The ``Detection.distance`` under which two finds may be one face."""
+
 _CLEARLY_AHEAD = 2
 
 
@@ -23,6 +26,19 @@ class Detection:
     """Left, top, width and height: from about the brows to the chin, and ear to ear."""
     landmarks: Array | None = None
     """(5, 2) x and y: two eyes, the nose's tip, the mouth's corners; the image's left first."""
+
+    def scaled(self, factor: float) -> "Detection":
+        """The same face in a copy of the image that is so many times as large."""
+        left, top, width, height = (side * factor for side in self.box)
+        points = None if self.landmarks is None else (self.landmarks + 0.5) * factor - 0.5
+        return Detection((left, top, width, height), points)
+
+    def distance(self, other: "Detection") -> float:
+        """How far two boxes differ in place and in size, in units of their sides."""
+        (x, y, w, h), (other_x, other_y, other_w, other_h) = self.box, other.box
+        apart = math.hypot(x - other_x + (w - other_w) / 2, y - other_y + (h - other_h) / 2)
+        side, other_side = math.sqrt(w * h), math.sqrt(other_w * other_h)
+        return (apart + abs(side - other_side)) / max(min(side, other_side), 1)
 
 
 class FaceDetector:
@@ -39,6 +55,16 @@ class FaceDetector:
     def detect(self, image: Array) -> list[Detection]:
         """Every face in an upright (h, w, 3) uint8 RGB image, of any size."""
         raise NotImplementedError
+
+    def refine(self, image: Array, faces: Sequence[Detection]) -> list[Detection | None]:
+        """Each of these faces as it lies in ``image``: a sharper copy, or a video's next frame.
+
+        None stands for a face that is not there. A subclass may do this with less than a search.
+        """
+        found = self.detect(image)
+        nearest = (min(found, key=face.distance, default=None) for face in faces)
+        pairs = zip(nearest, faces, strict=True)
+        return [new if new and old.distance(new) < SAME_PLACE else None for new, old in pairs]
 
 
 def main_face(faces: Sequence[Detection], size: Size) -> Detection | None:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from facerec.errors import ModelError, UsageError
+from facerec.hooks import Cut
 from facerec.validation import Size, check_size
 
 
@@ -29,6 +32,8 @@ class Framing:
     """Where images came as rows of a matrix: "C" if row after row, "F" if column after column."""
     headings: tuple[str, ...] | None = None
     """Where samples came from a table with headings, those of the features, in order."""
+    landmarks: tuple[tuple[float, float], ...] | None = None
+    """Where the landmarks of faces from photos go, if a step asked for a ``Cut`` of its own."""
 
     def __post_init__(self) -> None:
         if self.kind not in ("vectors", "crops", "photos"):
@@ -41,6 +46,11 @@ class Framing:
             object.__setattr__(self, "source_size", check_size(self.source_size, 99_999))
         if self.headings is not None:
             object.__setattr__(self, "headings", tuple(map(str, self.headings)))
+        if self.landmarks is not None:
+            places = np.array(self.landmarks)
+            if places.shape != (5, 2) or places.dtype != float or not 0.01 < places.std() < 10:
+                raise UsageError("A cut has five landmarks, each as shares of the two sides.")
+            object.__setattr__(self, "landmarks", tuple(map(tuple, places.tolist())))
         if self.pixel_order not in (None, "C", "F"):
             raise UsageError(f'The order of pixels is "C" or "F", not {self.pixel_order!r}.')
         if not isinstance(self.colour, bool):
@@ -48,6 +58,16 @@ class Framing:
         for value, form in (self.detector, r"\w+"), (self.detector_sha256, "[0-9a-f]{64}"):
             if value is not None and not (isinstance(value, str) and re.fullmatch(form, value)):
                 raise UsageError(f"{value!r} does not name a detector or its weights.")
+
+    @property
+    def cut(self) -> Cut:
+        """How faces are cut from photos."""
+        assert self.size is not None
+        return Cut(self.size, self.colour, self.landmarks)
+
+    def with_cut(self, cut: Cut) -> "Framing":
+        """The same faces, cut in another way."""
+        return replace(self, size=cut.size, colour=cut.colour, landmarks=cut.landmarks)
 
     def __str__(self) -> str:
         if self.size is None:

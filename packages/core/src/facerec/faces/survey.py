@@ -11,7 +11,8 @@ import numpy as np
 from facerec import registry
 from facerec.errors import DataError
 from facerec.faces.alignment import CLASSIC_SIZE, NETWORK_SIZE
-from facerec.faces.cutting import FILLS_FRAME, LARGEST_CROP, SMALLEST_PHOTO, Faces, Finder
+from facerec.faces.cutting import FILLS_FRAME, LARGEST_CROP, SMALLEST_PHOTO, Faces
+from facerec.faces.finding import Finder
 from facerec.faces.framing import Framing
 from facerec.files.images import Source, decode
 from facerec.validation import Size

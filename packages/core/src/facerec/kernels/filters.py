@@ -53,8 +53,8 @@ def _flushed(matrix: Array, dtype: np.dtype) -> Array:
 
 
 def _separable(images: Array, down: Array, across: Array) -> Array:
-    narrowed = images.reshape(-1, images.shape[2]) @ across.T
-    return np.asarray(down @ narrowed.reshape(len(images), -1, len(across)))
+    # Image by image, so that no digit of one depends on which others came with it.
+    return np.asarray(down @ (images @ across.T))
 
 
 def resize(images: Array, height: int, width: int) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facerec.chains.chain import feed
+from facerec.chains.feeding import feed
 from facerec.kernels import Array, blur, resize
 from facerec.steps.gabor import Gabor
 

@@ -1,7 +1,7 @@
 """Turning any chain's scores into the share of strangers whose best match is worse."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtr, stdtrit
 from sklearn.base import BaseEstimator, clone
 
-from facerec.chains.chain import Chain, feed
-from facerec.chains.search import Chooser
+from facerec.chains.chain import Chain
 from facerec.kernels import Array
 from facerec.linalg import canonical_order
 from facerec.recognition.background import background, could_be_faces, mean_face
@@ -46,16 +45,24 @@ class Calibration(BaseEstimator):
     the spread leans on a prior, which for images comes from a background set.
     """
 
-    def fit(self, chain: Chain, X: ArrayLike, y: ArrayLike) -> Self:
-        """Calibrate ``chain``, which was fitted on ``X`` and ``y`` and is left as it is."""
-        samples, classes = np.asarray(X), np.unique(np.asarray(y), return_inverse=True)[1]
+    version = 2
+
+    def fit(
+        self,
+        chain: Chain,
+        samples: Array,
+        classes: Array,
+        images: Callable[[Array], Array] | None,
+        encode: Callable[[Array], Array],
+    ) -> Self:
+        """Calibrate a matcher, which was fitted on these encodings and is left as it is."""
         order, people = canonical_order(samples, classes), int(classes.max()) + 1
         perfect = _best(chain, samples[_spaced(order, 16)])
         others, outsiders, self.mean_face_, self.least_likeness_ = None, None, None, 0.0
-        if samples.ndim > 2:
-            gallery = samples[_spaced(order, 200)]
+        if images is not None:
+            gallery = images(_spaced(order, 200))
             self.mean_face_, self.least_likeness_ = mean_face(gallery)
-            others = background(gallery)
+            others = encode(background(gallery))
             outsiders = _best(chain, others)
 
         self.degrees_, self.exponent_ = min(3 * max(people, 2), _DEGREES_OF_FREEDOM), 1.0
@@ -87,14 +94,13 @@ class Calibration(BaseEstimator):
             )
         return self
 
-    def scores(self, chain: Chain, X: ArrayLike) -> Array:
+    def scores(self, chain: Chain, samples: Array, images: Array | None) -> Array:
         """(probes, classes), from 0 to 1 and in the chain's order. Noise and blanks get about 0."""
-        samples = np.asarray(X)
         shares = self._shares(chain.class_scores(samples))
-        if self.mean_face_ is None:
+        if self.mean_face_ is None or images is None:
             usable = samples.any(axis=1)
         else:
-            usable = could_be_faces(samples, self.mean_face_, self.least_likeness_)
+            usable = could_be_faces(images, self.mean_face_, self.least_likeness_)
         return np.asarray(shares * np.where(usable, 1, _TRACE)[:, None])
 
     def _fit_strangers(
@@ -161,14 +167,8 @@ def _held_out_scores(
 ) -> Iterator[tuple[Array, Array]]:
     """Refit without each mask over ``order``; score its samples, and ``extra``."""
     steps = list(chain.steps)
-    # What a search or auto chose is refitted; choosing again could calibrate another chain.
-    while isinstance(steps[-1][1], Chooser):
-        steps += steps.pop()[1].chain_.steps
     if extra is not None:
         samples = np.concatenate([samples, extra])
-    while not getattr(steps[0][1], "learns", True):
-        step = steps.pop(0)[1]
-        samples = step.transform(feed(step, samples))
     for out in folds:
         if out.all() or not out.any():
             continue

@@ -1,286 +1,307 @@
-"""A trained chain that names faces, or says that it does not know them."""
+"""Naming faces, and editing who is known. Any number of threads may do both at once."""
 
-import itertools
-import json
 import logging
 import os
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Self
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from facerec import progress
-from facerec.attachments import sealed
-from facerec.base import Explanation
-from facerec.chains.building import build
-from facerec.chains.chain import Chain
+from facerec.chains import offers
 from facerec.chains.notation import parse
+from facerec.datasets import names
 from facerec.datasets.dataset import Dataset
-from facerec.errors import DataError, ModelError, PluginError, UsageError, some_of, suggest
-from facerec.faces.cutting import Face
-from facerec.faces.framing import Framing
-from facerec.faces.reading import read_faces
-from facerec.files.listing import LeftOut, clean
-from facerec.files.probes import Probes
-from facerec.kernels import Array
-from facerec.recognition.calibration import Calibration
-from facerec.storage import container as storage
-from facerec.storage.state import Packer, unpack
+from facerec.datasets.names import Label
+from facerec.errors import DataError, UsageError, some_of
+from facerec.faces.crops import Crops
+from facerec.faces.reading import Reader
+from facerec.files.listing import LeftOut
+from facerec.files.parallel import in_order
+from facerec.files.probes import Probes, expand, is_single
+from facerec.recognition.flow import Batch, Flow, Seen, pixels_of
+from facerec.recognition.gallery import Gallery
+from facerec.recognition.matches import Match, answer, check_rate
+from facerec.recognition.method import network_is_at_hand, require_cut, serves
+from facerec.recognition.state import State, derive
 from facerec.validation import require_count
 
-Label = str | int
+if TYPE_CHECKING:
+    from facerec.base import Explanation
+
 File = str | os.PathLike[str]
 
-_BATCH = 256
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """An enrolled person, and the estimated share of strangers who match worse than the probe."""
+class UnsavedRecognizer:
+    """All of ``facerec.Recognizer`` but its file.
 
-    label: Label
-    score: float
+    It holds one immutable state. An edit builds the next state and swaps it in, and each answer
+    comes from a single state.
+    """
 
+    def __init__(self, state: State, false_accept_rate: float) -> None:
+        self.false_accept_rate = check_rate(false_accept_rate)
+        self._state = state
+        self._editing = threading.RLock()
 
-@dataclass(frozen=True)
-class Match:
-    """The answer for one face, or with ``error`` for a file that gave none."""
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_editing"}
 
-    path: str
-    label: Label | None = None
-    """None for an unknown face."""
-    score: float = 0.0
-    """That of the best candidate, from 0 to 1."""
-    candidates: tuple[Candidate, ...] = ()
-    box: tuple[int, int, int, int] | None = None
-    """Left, top, width and height in the upright image."""
-    error: str | None = None
-    sample: Array | None = field(default=None, repr=False, compare=False)
-    """The face as the chain saw it."""
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values, _editing=threading.RLock())
 
-
-@dataclass(eq=False)
-class Recognizer:
-    """Get one from ``Recognizer.train`` or ``Recognizer.load``."""
-
-    method: str
-    """The chain, as text."""
-    false_accept_rate: float
-    gallery: Dataset
-    """The enrolled faces, from which ``enroll`` and ``forget`` learn everything anew."""
-    chain: Chain = field(repr=False)
-    calibration: Calibration = field(repr=False)
-    _origin: tuple[Path, str] | None = field(default=None, repr=False)
+    def __repr__(self) -> str:
+        return f"<Recognizer: {self.chain}; {len(self.people)} people, {len(self.gallery)} faces>"
 
     @classmethod
     def train(cls, data: Dataset, method: str = "auto", false_accept_rate: float = 0.01) -> Self:
         """Fit a chain, and calibrate it to name about ``false_accept_rate`` of strangers."""
+        if isinstance(data, Gallery):
+            data = Dataset(data.X, data.y, data.names, data.framing)
         if not isinstance(data, Dataset):
             raise UsageError("Train on load_dataset(path), or on Dataset(X, y).")
-        _check_rate(false_accept_rate)
-        gallery = _distinct(data)
-        return cls(str(parse(method)), false_accept_rate, gallery, *_fit(build(method), gallery))
+        check_rate(false_accept_rate)
+        method, crops = str(parse(method)), data.recut
+        wanted = crops is not None and serves(crops.framing, method)
+        if crops is None or not wanted or (method == "auto" and not network_is_at_hand()):
+            crops = Crops.of(data.X, data.framing)
+        if method != "auto":
+            require_cut(crops.framing, method, "Pass it to load_dataset as method=.")
+        gallery = Gallery.of(crops, data.y, data.names)
+        return cls(derive(method, gallery, may_read=True), false_accept_rate)
+
+    @property
+    def method(self) -> str:
+        """The chain as it was given."""
+        return self._state.method
+
+    @property
+    def chain(self) -> str:
+        """The chain in use, with ``auto`` and any lists decided."""
+        return self._state.chain
+
+    @property
+    def gallery(self) -> Gallery:
+        """The enrolled faces, from which everything else is derived."""
+        return self._state.gallery
 
     @property
     def people(self) -> dict[Label, int]:
         """Who is enrolled, with how many faces."""
-        return dict(sorted(Counter(self.gallery.y.tolist()).items()))
+        return dict(self.gallery.people)
+
+    def photos(self, name: Label) -> list[str]:
+        """The files that a person's faces came from."""
+        gallery = self.gallery
+        return list(gallery.names[gallery.rows_of(gallery.person(name))].tolist())
 
     def identify(self, probes: Probes, **options: Any) -> list[Match]:
-        """A match for each face in files, folders, PIL images or arrays. Options as ``stream``."""
+        """A match for each face in files, folders, bytes, images or arrays. See ``stream``."""
+        if isinstance(probes, Iterator) and not is_single(probes):
+            probes = _Unhurried(probes)
         return list(self.stream(probes, **options))
 
     def stream(
-        self, probes: Probes, top: int = 3, false_accept_rate: float | None = None, **reading: Any
+        self, probes: Probes, top: int = 3, false_accept_rate: float | None = None, **options: Any
     ) -> Iterator[Match]:
-        """``identify``, a batch at a time and in constant memory.
+        """``identify`` in constant memory. Each probe of an iterator is answered as it arrives.
 
         ``top`` is how many candidates to list, and ``false_accept_rate`` replaces the model's.
-        ``faces`` and ``detector_file`` are as for ``load_dataset``.
+        ``faces`` and ``detector_file`` are as for ``load_dataset``, and ``jobs`` and ``scheduler``
+        as for ``evaluate``.
         """
-        require_count("top", top)
-        rate = self.false_accept_rate if false_accept_rate is None else false_accept_rate
-        _check_rate(rate)
-        items = self._read(probes, every_face=True, **reading)
-        while batch := list(itertools.islice(items, _BATCH)):
-            samples = np.array([item.sample for item in batch if isinstance(item, Face)])
-            scores = iter(self.calibration.scores(self.chain, samples) if len(samples) else ())
-            for item in batch:
-                if isinstance(item, Face):
-                    yield self._match(item, next(scores), top, rate)
-                else:
-                    yield Match(item.path, error=item.reason)
+        images = self.stream_images(probes, top, false_accept_rate, **options)
+        return (match for matches in images for match in matches)
 
-    def explain(self, match: Match) -> Explanation | None:
+    def stream_images(
+        self,
+        probes: Probes,
+        top: int = 3,
+        false_accept_rate: float | None = None,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        skip: int = 0,
+        **reading: Any,
+    ) -> Iterator[list[Match]]:
+        """``stream``, with the matches of each image in a list, and without the first ``skip``."""
+        require_count("top", top)
+        rate = self._rate(false_accept_rate)
+        state = self._ready()
+        flow = Flow(_reader(state, every_face=True, **reading), state.encoder)
+
+        def answers(batch: Batch) -> Iterator[list[Match]]:
+            waiting = deque(batch)
+            while waiting:
+                # An edit, even one from inside the caller's loop, holds from the next answer on.
+                current = self._state
+                for matches in _answer(current, flow, list(waiting), top, rate):
+                    waiting.popleft()
+                    yield matches
+                    if self._state is not current:
+                        break
+
+        batches = flow.batches(probes, jobs, scheduler, skip)
+        return (matches for batch in batches for matches in answers(batch))
+
+    def explain(self, match: Match) -> "Explanation | None":
         """Which rows of ``gallery`` explain a match, if the chain's classifier can say."""
-        explanations = None if match.sample is None else self.chain.explain(match.sample[None])
+        if match.pixels is None:
+            return None
+        state = self._ready()
+        explanations = state.explain(state.encoder.glance(match.pixels[None]))
         return explanations[0] if explanations else None
 
     def enroll(self, name: Label, images: Probes, **reading: Any) -> int:
-        """Add faces of a new or known person, and learn anew. Returns how many were new."""
-        name = self._label(name)
-        items = list(self._read(images, every_face=False, **reading))
-        found = [item for item in items if isinstance(item, Face)]
-        failed = [item for item in items if isinstance(item, LeftOut)]
-        if not found:
-            reasons = some_of([f"{item.path} ({item.reason})" for item in failed])
-            raise DataError(f"No face to enroll: {reasons or 'no image was given'}.")
-        old = self.gallery
-        if name not in self.people:
-            for other in self.people:
-                if str(other).casefold() == str(name).casefold():
-                    raise UsageError(f"{other} is enrolled. Spell it so, or pick another name.")
-        for item in failed:
-            _log.warning("Left out %s (%s).", item.path, item.reason)
-        joined = Dataset(
-            np.concatenate([old.X, [face.sample for face in found]], dtype=old.X.dtype),
-            np.concatenate([old.y, [name] * len(found)]),
-            [*old.names, *(clean(Path(face.path).name) for face in found)],
-            old.framing,
-        )
-        for face, first in zip(found, joined.groups[len(old) :], strict=True):
-            if joined.y[first] != joined.y[-1]:
-                raise DataError(f"{face.path} is enrolled already, as {joined.y[first]}.")
-        gallery = _distinct(joined)
-        if len(gallery) > len(old):
-            self._learn(gallery)
-        return len(gallery) - len(old)
+        """Add the main face of each image to a new or known person. Returns how many were new."""
+        names.new_label(name, ())
+        reader = _reader(self._ready(), every_face=False, **reading)
+        results = []
+        with progress.task("Reading images") as advance:
+            for result in in_order(reader, expand(images, reader.expected)):
+                results.append(result)
+                advance(1)
+        faces = [face for found in results if isinstance(found, list) for face in found]
+        failed = [f"{item.path} ({item.reason})" for item in results if isinstance(item, LeftOut)]
+        if not faces:
+            raise DataError(f"No face to enroll: {some_of(failed) or 'no image was given'}.")
+        for failure in failed:
+            _log.warning("Left out %s.", failure)
+        with self._editing:
+            state = self._state
+            label = names.find(name, state.gallery.people)
+            if label is None:
+                label = names.new_label(name, state.gallery.people)
+            elif str(label) != names.spelling(name):
+                _log.warning("%s is enrolled as %s, so the photos go there.", name, label)
+            added = state.gallery.newcomers(label, faces)
+            if len(added):
+                added = replace(added, encodings=state.encoder.encode_all(added.crops))
+                self._state = state.edited(state.gallery.joined(added))
+            return len(added)
 
-    def forget(self, name: Label) -> int:
-        """Drop a person's faces, and learn anew without them. Returns how many there were."""
-        name = self._label(name)
-        if name not in self.people:
-            raise DataError(f"{name} is not enrolled. {suggest(str(name), map(str, self.people))}")
-        if len(self.people) == 1:
-            raise DataError(f"{name} is the only person in this model. Delete the file instead.")
-        count = self.people[name]
-        self._learn(self.gallery.take(self.gallery.y != name))
-        return count
+    def forget(self, name: Label, photos: File | Iterable[File] | None = None) -> int:
+        """Drop a person, or only these photos of theirs, and all that was learned from them.
 
-    def save(self, path: File, overwrite: bool = True) -> None:
-        """Write one file, atomically. A file that changed since this was read from it is kept."""
-        packer, gallery = Packer(), self.gallery
-        state = {
-            "false_accept_rate": float(self.false_accept_rate),
-            "framing": gallery.framing.to_json(),
-            "gallery": packer.pack([_compact(gallery.X), gallery.y, gallery.names], "gallery"),
-            "chain": packer.pack(self.chain, "chain"),
-            "calibration": packer.pack(self.calibration, "calibration"),
-        }
-        self._check_survival(unpack(state["chain"], packer.tensors))
-        metadata = {"chain": self.method, "labels": json.dumps(list(self.people))}
-        target = Path(path).resolve()
-        with storage.locked(target):
-            if target.exists() and not overwrite:
-                raise ModelError(f"{path} exists already.")
-            stored = storage.stored_checksum(target) if target.is_file() else None
-            if self._origin and self._origin[0] == target and stored not in (None, self._origin[1]):
-                raise ModelError(f"{path} has changed since it was read. Use Recognizer.editing.")
-            metadata["facerec"] = json.dumps(state)
-            self._origin = target, storage.write(target, metadata, packer.tensors)
+        Returns how many faces were dropped. ``photos`` are named as ``photos(name)`` lists them,
+        or by their paths.
+        """
+        given = [photos] if isinstance(photos, str | os.PathLike) else photos
+        with self._editing:
+            state = self._state
+            gallery = state.gallery
+            label = gallery.person(name)
+            rows = gallery.rows_of(label)
+            if given is not None:
+                rows = np.array([gallery.photo_row(label, photo) for photo in given], np.intp)
+            kept = np.setdiff1d(np.arange(len(gallery)), rows)
+            if not len(kept):
+                raise DataError(
+                    f"{label} is the only person in this model. Delete the file instead."
+                )
+            if len(rows):
+                self._state = state.edited(gallery.take(kept))
+            return len(gallery) - len(kept)
 
-    @classmethod
-    def load(cls, path: File) -> Self:
-        """Read a model file. None of its content is run."""
-        metadata, tensors = storage.read(Path(path))
-        try:
-            state = json.loads(metadata["facerec"])
-            samples, labels, names = unpack(state["gallery"], tensors)
-            gallery = Dataset(samples, labels, names, Framing.from_json(state["framing"]))
-            chain, calibration = unpack([state["chain"], state["calibration"]], tensors)
-            if not (isinstance(chain, Chain) and isinstance(calibration, Calibration)):
-                raise TypeError("it holds no chain")
-            if not np.array_equal(chain.classes_, np.unique(gallery.y)):
-                raise ValueError("its labels disagree")
-            if not 0 < (rate := state["false_accept_rate"]) <= 1:
-                raise ValueError("its false-accept rate is out of range")
-            origin = Path(path).resolve(), metadata["checksum"]
-            return cls(metadata["chain"], rate, gallery, chain, calibration, origin)
-        except (UsageError, PluginError) as error:
-            raise ModelError(f"{path} needs a plugin that is missing or broken. {error}") from None
-        except Exception as error:
-            raise ModelError(f"{path} is damaged: {error}") from error
+    def rename(self, old: Label, new: Label, merge: bool = False) -> Label:
+        """Give a person another name, and return it as it is kept.
 
-    @classmethod
-    @contextmanager
-    def editing(cls, path: File) -> Iterator[Self]:
-        """Load a model and save it afterwards, while other editors wait their turn."""
-        if not Path(path).is_file():
-            raise ModelError(f"There is no model file {path}.")
-        with storage.locked(Path(path).resolve()):
-            recognizer = cls.load(path)
-            yield recognizer
-            recognizer.save(path)
+        A name that is taken is an error, unless ``merge`` says that both are one person.
+        """
+        with self._editing:
+            state = self._state
+            label = state.gallery.person(old)
+            others = [person for person in state.gallery.people if person != label]
+            taken = names.find(new, others)
+            if taken is None:
+                fresh = names.new_label(new, state.gallery.people)
+                if fresh != label:  # A matcher knows no names, so it need not learn again.
+                    self._state = replace(state, gallery=state.gallery.relabelled(label, fresh))
+                return fresh
+            if not merge:
+                raise UsageError(
+                    f"{taken} is enrolled already. If {label} is the same person, pass --merge."
+                )
+            self._state = state.edited(state.gallery.relabelled(label, taken))
+            return taken
 
-    def _read(self, probes: Probes, **reading: Any) -> Iterator[Face | LeftOut]:
-        return read_faces(probes, self.gallery.framing, features=self.gallery.X[0].size, **reading)
+    def retrain(self, method: str | None = None) -> None:
+        """Derive everything again from the stored faces, with the same method or another."""
+        with self._editing:
+            state = self._state
+            chosen = state.method if method is None else str(parse(method))
+            _require_crops_serve(state.gallery, chosen, is_new=chosen != state.method)
+            self._state = derive(
+                chosen, state.gallery, None, state.attachments, may_read=method is not None
+            )
 
-    def _match(self, face: Face, scores: Array, top: int, rate: float) -> Match:
-        best = np.argsort(-scores, kind="stable")[:top]
-        candidates = tuple(
-            map(Candidate, self.chain.classes_[best].tolist(), scores[best].tolist())
-        )
-        first = candidates[0]
-        label = first.label if first.score >= 1 - rate else None
-        return Match(face.path, label, first.score, candidates, face.box, None, face.sample)
+    def _rate(self, given: float | None) -> float:
+        return check_rate(self.false_accept_rate if given is None else given)
 
-    def _label(self, name: Label) -> Label:
-        """The name as the gallery would hold it: a number among numbers, else composed text."""
-        text = clean(str(name)).strip()
-        if not text:
-            raise UsageError("A name cannot be empty.")
-        numbered = self.gallery.y.dtype.kind == "i" and text.removeprefix("-").isdecimal()
-        return int(text) if numbered and len(text) < 18 and str(int(text)) == text else text
-
-    def _learn(self, gallery: Dataset) -> None:
-        with sealed(self.chain):
-            self.chain, self.calibration = _fit(clone(self.chain), gallery)
-        self.gallery = gallery
-
-    def _check_survival(self, restored: Chain) -> None:
-        """Refuse to write a model that would not come back the same."""
-        probes = self.gallery.X[:2]
-        advice = "Steps must keep all that they learn in attributes that end in an underscore."
-        try:
-            scores = restored.class_scores(probes)
-        except Exception as error:
-            raise ModelError(f"{self.method} cannot be saved: {error}. {advice}") from error
-        if not np.allclose(scores, self.chain.class_scores(probes), rtol=1e-4, atol=1e-4):
-            raise ModelError(f"{self.method} scores differently once saved. {advice}")
+    def _ready(self) -> State:
+        """The state, once it is known to be what today's code would derive."""
+        if self._state.unproven is not None:
+            with self._editing:
+                self._state = self._state.proven()
+        return self._state
 
 
-def _check_rate(rate: float) -> None:
-    if not 0 < rate <= 1:
-        raise UsageError(f"The false-accept rate is above 0 and at most 1, as 0.01 is, not {rate}.")
+class _Unhurried:
+    """An iterator whose answers are all awaited, so that it may be read ahead."""
+
+    def __init__(self, probes: Iterable[Any]) -> None:
+        self._probes = probes
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._probes)
 
 
-def _fit(chain: Chain, gallery: Dataset) -> tuple[Chain, Calibration]:
-    with progress.task("Training"):
-        chain.fit(gallery.X, gallery.y)
-    with progress.task("Calibrating"):
-        return chain, Calibration().fit(chain, gallery.X, gallery.y)
+def _reader(state: State, **reading: Any) -> Reader:
+    framing = state.gallery.framing
+    features = None if framing.size else state.gallery.crops.stored.shape[1]
+    return Reader.of(framing, features=features, **reading)
 
 
-def _distinct(data: Dataset) -> Dataset:
-    """Each person's faces once: a copy would pass for a perfect match during calibration."""
-    pairs = np.column_stack([data.groups, np.unique(data.y, return_inverse=True)[1]])
-    rows = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
-    return data if len(rows) == len(data) else data.take(rows)
+def _answer(state: State, flow: Flow, batch: Batch, top: int, rate: float) -> Iterator[list[Match]]:
+    seen = [each for each in batch if isinstance(each, Seen)]
+    scores = np.empty(0)
+    if seen:
+        pixels = pixels_of(face for each in seen for face in each.faces)
+        if flow.encoder is state.encoder:
+            encodings = np.concatenate([each.encodings for each in seen])
+        else:
+            encodings = state.encoder.glance(pixels)
+        scores = state.scores(encodings, pixels)
+    for each in batch:
+        if isinstance(each, LeftOut):
+            yield [Match(each.path, error=each.reason)]
+        else:
+            own, scores = scores[: len(each.faces)], scores[len(each.faces) :]
+            yield answer(each.faces, own, state.gallery.labels, top, rate)
 
 
-def _compact(samples: Array) -> Array:
-    """Images as bytes, where that loses nothing."""
-    if samples.ndim == 2:
-        return samples
-    compact = np.empty(samples.shape, np.uint8)
-    for image, pixels in zip(samples, compact, strict=True):
-        pixels[:] = np.rint(image * 255)
-        if not np.array_equal(pixels / np.float32(255), image):
-            return samples
-    return compact
+def _require_crops_serve(gallery: Gallery, method: str, is_new: bool) -> None:
+    framing, advice = gallery.framing, "Train a new model from the original photos."
+    if method == "auto":
+        preferred = offers.photo_chain()
+        if framing.kind == "photos" and preferred and not serves(framing, preferred):
+            _log.warning(
+                "The face network names far more people in photos, but it needs another cut than "
+                "these %s, so the built-in chain is used. %s",
+                framing,
+                advice,
+            )
+    elif is_new:
+        from facerec.chains.building import build
+
+        require_cut(framing, method, advice)
+        takes, cut = build(method).takes, offers.cut_of(method)
+        if framing.kind == "vectors" and takes != "vectors" and "auto" not in method:
+            raise UsageError(f"{method} needs images, and the model holds vectors.")
+        is_usual_colour = framing.colour and not framing.landmarks
+        if framing.kind == "photos" and takes == "colour" and not (cut or is_usual_colour):
+            raise UsageError(f"{method} needs another cut than these {framing}. {advice}")

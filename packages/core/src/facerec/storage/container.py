@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +12,11 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from facerec.errors import ModelError
+from facerec.errors import DataError, ModelError, UsageError
+from facerec.files.outputs import check_output, writing
 from facerec.kernels import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def checksum(metadata: dict[str, str], tensors: dict[str, Array]) -> str:
@@ -27,10 +29,22 @@ def checksum(metadata: dict[str, str], tensors: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
+def require_readable(path: Path) -> None:
+    """Name the true cause where a file cannot be opened. To safetensors, each is "no such file"."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ModelError(f"There is no model file {path}: that is not an ordinary file.")
+        path.open("rb").close()
+    except (FileNotFoundError, NotADirectoryError):
+        raise ModelError(f"There is no model file {path}.") from None
+    except OSError as error:
+        private = " Only its owner can read a model." * isinstance(error, PermissionError)
+        raise ModelError(f"{path} cannot be read: {error.strerror}.{private}") from None
+
+
 def read(path: Path) -> tuple[dict[str, str], dict[str, Array]]:
     """The metadata and tensors of a model file that is whole, and of a known format."""
-    if not path.is_file():
-        raise ModelError(f"There is no model file {path}.")
+    require_readable(path)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
@@ -53,6 +67,8 @@ def read(path: Path) -> tuple[dict[str, str], dict[str, Array]]:
 
 def stored_checksum(path: Path) -> str | None:
     """The checksum that the file claims, if it is a model."""
+    if not path.is_file():
+        return None
     try:
         with safetensors.safe_open(path, "numpy") as file:
             claimed: str | None = (file.metadata() or {}).get("checksum")
@@ -66,9 +82,15 @@ def locked(path: Path) -> Iterator[None]:
     """Keep other writers away from ``path``. One thread may nest this; a killed one lets go."""
     from filelock import FileLock  # slow to import, and readers need no lock
 
-    if not path.parent.is_dir():
-        raise ModelError(f"{path} cannot be written: there is no folder {path.parent}.")
-    lock = FileLock(path.with_name(f".{path.name}.lock"), mode=0o600, is_singleton=True)
+    try:
+        check_output(path, is_ours=lambda _: True)
+    except UsageError as error:
+        raise ModelError(str(error)) from None
+    # Only its owner reads a model, so each user has a lock that no other's leftover can block.
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    lock = FileLock(
+        path.with_name(f".{path.name[:100]}.{user}.lock"), mode=0o600, is_singleton=True
+    )
     try:
         lock.acquire()
     except OSError as error:
@@ -84,22 +106,9 @@ def write(path: Path, metadata: dict[str, str], tensors: dict[str, Array]) -> st
     metadata = {**metadata, "format_version": str(FORMAT_VERSION)}
     metadata["checksum"] = checksum(metadata, tensors)
     content = safetensors.numpy.save(tensors, metadata)
-    # A fixed name lets each write clear away the faces that a killed one left behind.
-    partial = path.with_name(f".{path.name}.partial")
-    with locked(path):
-        if path.exists() and not path.is_file():
-            raise ModelError(f"{path} cannot be written: it is not an ordinary file.")
-        try:
-            partial.unlink(missing_ok=True)
-            with open(
-                partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        except OSError as error:
-            raise ModelError(f"{path} cannot be written: {error.strerror or error}.") from error
-        finally:
-            partial.unlink(missing_ok=True)
+    try:
+        with writing(path, private=True) as stream:
+            stream.write(content)
+    except DataError as error:
+        raise ModelError(str(error)) from error
     return metadata["checksum"]

@@ -5,27 +5,29 @@ classes by name in lists that are made here.
 """
 
 import math
+import pkgutil
 from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from facerec import registry
-from facerec.chains.building import step_class
-from facerec.chains.chain import Chain
-from facerec.chains.search import Auto, Search
 from facerec.errors import ModelError
 from facerec.kernels import Array
-from facerec.recognition.calibration import Calibration
+from facerec.recognition.method import parameters
 
-_OWN = {"chain": Chain, "auto": Auto, "search": Search, "calibration": Calibration}
-_SPARSE = {
-    f"{layout}_{kind}": getattr(sparse, f"{layout}_{kind}")
-    for layout in ("coo", "csc", "csr")
-    for kind in ("array", "matrix")
+# Named, not imported: a model of plain steps opens without scikit-learn or SciPy.
+_OWN = {
+    "chain": "facerec.chains.chain:Chain",
+    "auto": "facerec.chains.assembly:Auto",
+    "search": "facerec.chains.search:Search",
+    "calibration": "facerec.recognition.calibration:Calibration",
 }
+_SPARSE = [f"{layout}_{kind}" for layout in ("coo", "csc", "csr") for kind in ("array", "matrix")]
+
+
+class StaleError(Exception):
+    """A step's state was saved by another version of that step."""
 
 
 @cache
@@ -65,13 +67,11 @@ class Packer:
             if id(value) not in self._seen:
                 self._seen[id(value)] = value, self._array(value, where)
             return self._seen[id(value)][1]
-        if type(value) in _SPARSE.values():
+        if type(value).__name__ in _SPARSE and type(value).__module__.startswith("scipy."):
             rows = value.tocsr()
             parts = [value.shape, rows.data, rows.indices, rows.indptr]
             return {"sparse": [type(value).__name__, *self.pack(parts, where)]}
-        if isinstance(value, BaseEstimator):
-            return self._estimator(value, where)
-        raise _unstorable(value, where)
+        return self._estimator(value, where)
 
     def _array(self, array: Array, where: str) -> Any:
         if array.dtype.kind in "OU":
@@ -90,19 +90,19 @@ class Packer:
 
     def _estimator(self, estimator: Any, where: str) -> Any:
         cls = type(estimator)
-        if own := [name for name, known in _OWN.items() if known is cls]:
+        path = f"{cls.__module__}:{cls.__name__}"
+        if own := [name for name, known in _OWN.items() if known == path]:
             kind, name = "own", own[0]
         elif entry := registry.entry_of(estimator):
-            kind, name = "step", entry.record.name
-        elif _scikit_learn().get(cls.__name__) is cls:
+            kind, name = "step" if hasattr(estimator, "get_params") else "plain", entry.record.name
+        elif hasattr(estimator, "get_params") and _scikit_learn().get(cls.__name__) is cls:
             return {"sklearn": [cls.__name__, self._named(estimator.__getstate__(), where)]}
         else:
             raise _unstorable(estimator, where)
-        parameters = estimator.get_params(deep=False)
-        if cls is Chain:
-            parameters = {"steps": estimator.steps}
+        given = {"steps": estimator.steps} if path == _OWN["chain"] else parameters(estimator)
         learned = {key: value for key, value in vars(estimator).items() if _is_learned(key)}
-        return {kind: [name, self._named(parameters, name), self._named(learned, name)]}
+        version = getattr(cls, "version", 1)
+        return {kind: [name, version, self._named(given, name), self._named(learned, name)]}
 
     def _named(self, values: dict[str, Any], owner: str) -> dict[str, Any]:
         return {key: self.pack(value, f"{owner}.{key}") for key, value in values.items()}
@@ -122,10 +122,8 @@ def unpack(node: Any, tensors: dict[str, Array]) -> Any:
     if not isinstance(node, dict):
         return node
     ((kind, content),) = node.items()
-    if kind in ("own", "step", "sklearn"):
-        name, *groups = content
-        values = [{key: unpack(item, tensors) for key, item in group.items()} for group in groups]
-        return _estimator(kind, name, *values)
+    if kind in ("own", "step", "plain", "sklearn"):
+        return _estimator(kind, content, tensors)
     match kind, unpack(content, tensors):
         case "tensor", str(name):
             return tensors[name]
@@ -147,22 +145,39 @@ def unpack(node: Any, tensors: dict[str, Array]) -> Any:
             return np.fromiter(items, object).reshape(shape)
         case "complex", [real, imaginary]:
             return real + 1j * imaginary
-        case "sparse", [layout, shape, *parts]:
+        case "sparse", [layout, shape, *parts] if layout in _SPARSE:
+            from scipy import sparse
+
             rows = sparse.csr_array(tuple(parts), shape)
             rows.check_format()  # SciPy's products trust the indices.
-            return _SPARSE[layout](rows)
+            return getattr(sparse, layout)(rows)
     raise ValueError(f"unknown kind of value {kind!r}")
 
 
-def _estimator(
-    kind: str, name: str, values: dict[str, Any], learned: dict[str, Any] | None = None
-) -> Any:
+def _estimator(kind: str, content: list[Any], tensors: dict[str, Array]) -> Any:
+    def named(group: dict[str, Any]) -> dict[str, Any]:
+        return {key: unpack(item, tensors) for key, item in group.items()}
+
     if kind == "sklearn":
-        estimator: Any = object.__new__(_scikit_learn()[name])
-        estimator.__setstate__(values)
+        estimator: Any = object.__new__(_scikit_learn()[content[0]])
+        estimator.__setstate__(named(content[1]))
         return estimator
-    estimator = (_OWN[name] if kind == "own" else step_class(name))(**values)
-    if learned is None or not all(map(_is_learned, learned)):
+    name, version, given, learned = content
+    cls = _class(kind, name)
+    if version != getattr(cls, "version", 1):
+        raise StaleError(name)
+    if not all(map(_is_learned, learned)):
         raise ValueError(f"{name} has state that it cannot have learned")
-    vars(estimator).update(learned)
+    estimator = cls(**named(given))
+    vars(estimator).update(named(learned))
     return estimator
+
+
+def _class(kind: str, name: str) -> Any:
+    if kind == "step":
+        from facerec.chains.assembly import step_class
+
+        return step_class(name)
+    if target := _OWN[name] if kind == "own" else registry.find(name).record.plain:
+        return pkgutil.resolve_name(target)
+    raise StaleError(name)

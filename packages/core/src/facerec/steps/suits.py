@@ -1,0 +1,32 @@
+"""The conditions under which ``auto`` takes core's own steps."""
+
+import numpy as np
+
+from facerec.kernels import Array, unit_rows
+from facerec.linalg import canonical_order, indicator
+
+_MAX_PROBES = 1000
+_TOLERATED_ERRORS = 0.05
+
+
+def one_each(samples: Array, classes: Array) -> bool:
+    """Whether every class has one sample, which shows nothing of how a person's samples differ."""
+    return bool(classes.max() + 1 == len(classes))
+
+
+def means_suffice(samples: Array, classes: Array) -> bool:
+    """Whether nearly every sample lies nearest to the mean of the rest of its class.
+
+    That is the mark of deep features, to which a metric from a few photos adds only noise.
+    """
+    if not classes.any():
+        return True
+    order = canonical_order(samples, classes)
+    order = order[np.bincount(classes)[classes[order]] > 1]
+    rows = order[:: -(-len(order) // _MAX_PROBES)]
+    samples = unit_rows(samples)
+    sums = indicator(classes, samples.dtype).T @ samples
+    probes, own = samples[rows], classes[rows]
+    cosines = probes @ unit_rows(sums).T
+    cosines[np.arange(len(rows)), own] = np.vecdot(probes, unit_rows(sums[own] - probes))
+    return bool((cosines.argmax(axis=1) != own).sum() <= 1 + _TOLERATED_ERRORS * len(rows))
