@@ -9,9 +9,13 @@ from sklearn.metrics import top_k_accuracy_score
 import facerec
 from facerec import DataError, Dataset, FacerecError, LeftOut, UsageError
 from facerec.evaluation import statistics
-from facerec.evaluation.occlusion import occluded
+from facerec.evaluation.corruption import Corruption
 from facerec.evaluation.splits import digests, random_splits
 from facerec.evaluation.trial import rank
+
+
+def occluded(images, digests, side, seed):
+    return Corruption("occlude", side).apply(images, digests, seed, None)
 
 
 def evaluate(*args, **options):

@@ -17,9 +17,9 @@ from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
 from .errors import WeightsError as WeightsError
 from .evaluation.comparison import evaluate as evaluate
+from .evaluation.experiments import Experiment as Experiment
+from .evaluation.experiments import Paper as Paper
 from .evaluation.papers import Claim as Claim
-from .evaluation.papers import Experiment as Experiment
-from .evaluation.papers import Paper as Paper
 from .evaluation.reproduction import reproduce as reproduce
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.results import Result as Result

@@ -1,233 +1,278 @@
 """``evaluate``: every method on the same splits, fitted on the training side only."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
-from typing import Any
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, overload
 
 import numpy as np
 
-from facerec import progress
-from facerec.chains.building import build
-from facerec.chains.notation import parse
-from facerec.chains.stages import Stages
 from facerec.cluster import Workers, workers
 from facerec.datasets.dataset import Dataset
-from facerec.errors import PluginError, UsageError
+from facerec.errors import UsageError
 from facerec.evaluation import statistics
+from facerec.evaluation.corruption import Corruption, Kind, Picture, unrelated_picture
 from facerec.evaluation.inputs import Source, read
-from facerec.evaluation.occlusion import occluded
-from facerec.evaluation.results import Evaluation, Protocol, Result
+from facerec.evaluation.methods import Given, Methods
+from facerec.evaluation.pairs import PairList
+from facerec.evaluation.plan import Plan, Protocol, require_few_splits
+from facerec.evaluation.results import Evaluation, Result
+from facerec.evaluation.running import Run
+from facerec.evaluation.shots import SAME, Shots
 from facerec.evaluation.splits import Split, Splitter
-from facerec.evaluation.store import Store, checksum, code_version, files_named, resumable
-from facerec.evaluation.trial import Bench, Failure, Trial
-from facerec.evaluation.workers import Task, outcomes
+from facerec.evaluation.store import Store, resumable
+from facerec.evaluation.study import Study
+from facerec.evaluation.trial import Failure, Trial
+from facerec.evaluation.verification import Verification, verify_pairs
+from facerec.kernels import Array
 from facerec.validation import require_count, require_number
 
+Sources = Source | Sequence[Source] | Mapping[str, Source]
+Levels = float | Sequence[float]
+
+_SEVERAL = list, tuple, range, np.ndarray, Mapping
 _log = logging.getLogger(__name__)
 
 
+@overload
+def evaluate(
+    data: Source, methods: Given = ..., *, pairs: str | os.PathLike[str], **options: Any
+) -> Verification: ...
+@overload
 def evaluate(
     data: Source,
-    methods: str | Iterable[str] = "auto",
+    methods: Given = ...,
     *,
-    train_per_class: int | None = None,
+    train_per_class: int | None = ...,
+    occlude: float = ...,
+    noise: float = ...,
+    paste: float = ...,
+    **options: Any,
+) -> Evaluation: ...
+@overload
+def evaluate(data: Sources, methods: Given = ..., **options: Any) -> Study: ...
+def evaluate(  # type: ignore[misc]
+    data: Sources,
+    methods: Given = "auto",
+    *,
+    train_per_class: int | Sequence[int] | None = None,
     repeats: int | None = None,
     seed: int = 0,
     test: Source | None = None,
+    shots: str | None = None,
+    folds: int | None = None,
+    pairs: str | os.PathLike[str] | None = None,
     ranks: Sequence[int] = (1, 5),
     open_set: bool = False,
     far: float = 0.01,
-    occlude: float = 0,
+    occlude: Levels = 0,
+    noise: Levels = 0,
+    paste: Levels = 0,
+    picture: Picture | None = None,
     max_probes: int | None = None,
     dimensions: Sequence[int] = (),
     jobs: int = 1,
     scheduler: str | None = None,
     resume: bool = True,
     reading: Mapping[str, Any] | None = None,
-) -> Evaluation:
+) -> Evaluation | Study | Verification:
     """Compare chains. One that fails gets a ``Result.failure``, and the others finish.
+
+    One setting gives an ``Evaluation``. A list of data sets, of sizes or of levels gives a
+    ``Study``, which holds an ``Evaluation`` for each combination. ``pairs`` gives a
+    ``Verification``.
 
     Args:
         data: A data set, or a path for ``load_dataset``, which gets the keywords in ``reading``.
+            Several come as a list, or as a mapping from their names.
+        methods: Chains. ``"LDA=unit + lda"``, or a mapping, gives them short names.
         train_per_class: The samples of each class to train on, drawn at random. By default half,
             or with a fixed test set all.
         repeats: How many splits to draw: by default 10, or 1 where nothing is left to chance.
+            With ``folds``, how often to deal them: by default once.
         test: A fixed test set. ``Dataset.is_test`` marks one too.
+        shots: ``"1-7:14-20"`` trains on each person's first seven images and tests on those after
+            the colon, by default the rest. ``"same"`` draws the same random shots of everyone.
+        folds: Cross-validate in this many folds, each with an equal share of every class.
+        pairs: A file of pairs in LFW's format, to judge as one person or as two.
         ranks: The k of the rank-k accuracies to report.
         open_set: Also fit each split without a quarter of the people, who come as strangers.
         far: The false-accept rate at which to report the known people named.
         occlude: Cover each probe with a black block of this share of its height and width.
+        noise: Give this share of each probe's pixels random values.
+        paste: Cover this share of each probe's area with an unrelated picture.
+        picture: The image file that ``paste`` uses, in place of a photo of a temple.
         max_probes: Draw at most this many probes a split.
         dimensions: Also score chains that end in a projection with only so many of its columns.
         jobs: The processes to run splits in; -1 is one for each core.
         scheduler: The address of a Dask scheduler to run them on instead.
         resume: Keep finished splits on disk until the run ends, and use those of a run cut short.
     """
-    _check(train_per_class, repeats, seed, max_probes, jobs, [*ranks, *dimensions], far, occlude)
-    names = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
-    colours, failures = _survey(names)
-    notes: list[str] = []
+    sources, sizes = _named(data), _each(train_per_class) or [None]
+    corruptions = _corruptions({"occlude": occlude, "noise": noise, "paste": paste})
+    _check(sizes, repeats, folds, seed, max_probes, [*ranks, *dimensions], far)
+    _refuse_conflicts(
+        {
+            "pairs": pairs,
+            "folds": folds,
+            "shots": shots,
+            "test": test,
+            "train-per-class": any(sizes),
+            "repeats": (repeats or 1) > 1,
+            "max-probes": max_probes,
+            "dimensions": len(dimensions),
+            **{one.kind: True for one in corruptions if one.kind},
+        },
+        len(sources),
+    )
+    if picture is not None and not any(one.kind == "paste" for one in corruptions):
+        raise UsageError("--picture is what --paste covers probes with, so give --paste too.")
+    chosen, reading = Methods.of(methods), reading or {}
+    if pairs is not None:
+        listed, [(name, source)] = PairList.read(pairs), sources.items()
+        with workers(jobs, scheduler) as pool:
+            variants = read(source, None, reading, chosen.chains.values())
+            return verify_pairs(name, variants, chosen, listed, far, pool)
 
-    def note(text: str) -> None:
-        notes.append(text)
-        _log.warning("%s", text)
-
+    sides = None if shots in (None, SAME) else Shots.parse(shots or "")
+    cover = unrelated_picture(picture) if any(one.kind == "paste" for one in corruptions) else None
+    counts = tuple(sorted(map(int, set(dimensions))))
+    asked = Protocol(None, repeats or 0, seed, False, 0, max_probes, (*ranks,), far, shots, folds)
+    requests = [replace(asked, train_per_class=n and int(n), dimensions=counts) for n in sizes]
     with workers(jobs, scheduler) as pool, resumable(resume) as store:
-        variants = read(data, test, reading or {}, colours)
-        splitter = Splitter(variants[False], note)
-        if splitter.fixed and train_per_class is None:
-            if (repeats or 1) > 1:
-                note("A fixed test set makes one split. To draw several, add --train-per-class.")
-            repeats = 1
-        splits = splitter.draw(train_per_class, repeats or 10, seed)
-        if max_probes and max_probes < max(len(split.test) for split in splits):
-            splits = [splitter.thin(split, max_probes, seed, n) for n, split in enumerate(splits)]
-        else:
-            max_probes = None
-        opened = _open_splits(splitter, splits, seed, far) if open_set else []
-        protocol = Protocol(
-            train_per_class, len(splits), seed, splitter.fixed, occlude, max_probes, (*ranks,), far
-        )
-        run = _Run(variants, splitter, [*splits, *opened], protocol, tuple(dimensions))
-        trials = run.trials([name for name in names if name not in failures], failures, pool, store)
-
-    results = []
-    for name in names:
-        if name in failures:
-            results.append(Result(name, [], [], splitter.classes, failure=failures[name]))
-        else:
-            closed, rest = trials[name][: len(splits)], trials[name][len(splits) :]
-            figures = statistics.open_set(list(map(_sides, rest, opened)), far) if opened else None
-            results.append(Result(name, closed, splits, splitter.classes, figures))
-    return Evaluation(splitter.data, protocol, results, notes)
+        # Everything that can be refused is read and drawn before anything is fitted.
+        studied = [
+            _OneDataSet(name, read(source, test, reading, chosen.chains.values()), sides)
+            for name, source in sources.items()
+        ]
+        for one in studied:
+            one.prepare(requests, open_set, corruptions, cover)
+        evaluations = [found for one in studied for found in one.evaluate(chosen, pool, store)]
+    lists = (isinstance(one, _SEVERAL) for one in (data, train_per_class, occlude, noise, paste))
+    return Study(evaluations) if any(lists) or len(evaluations) > 1 else evaluations[0]
 
 
-def _check(
-    per_class: Any, repeats: Any, seed: Any, most: Any, jobs: Any, ks: Any, far: Any, side: Any
-) -> None:
-    for name, count in ("train_per_class", per_class), ("repeats", repeats), ("max_probes", most):
-        require_count(name, count, None)
+def _each(given: Any) -> list[Any]:
+    return list(dict.fromkeys(given)) if isinstance(given, _SEVERAL) else [given]
+
+
+def _named(data: Sources) -> dict[str, Source]:
+    """Paths go by what the user typed, and data sets in memory by their place in the list."""
+    if isinstance(data, Mapping):
+        named = {str(name): source for name, source in data.items()}
+    else:
+        sources: list[Any] = _each(data) if isinstance(data, list | tuple) else [data]
+        named = {
+            os.fspath(source) if isinstance(source, str | Path) else f"data {place}": source
+            for place, source in enumerate(sources, 1)
+        }
+    if not named or not all(isinstance(s, Dataset | str | os.PathLike) for s in named.values()):
+        raise UsageError("Evaluate on a path, on load_dataset(path), or on Dataset(X, y).")
+    return named
+
+
+def _corruptions(levels: Mapping[Kind, Levels]) -> list[Corruption]:
+    """Each level is a setting of its own. A 0 in a list asks for clear probes beside the rest."""
+    found = []
+    for kind, given in levels.items():
+        for level in _each(given):
+            _require_share(kind, level)
+            if level or isinstance(given, _SEVERAL):
+                found.append(Corruption(kind, float(level)) if level else Corruption())
+    return list(dict.fromkeys(found)) or [Corruption()]
+
+
+def _require_share(name: str, share: Any) -> None:
+    require_number(name, share)
+    if share > 1:
+        raise UsageError(f"{name} is a share from 0 to 1, not {share}.")
+
+
+def _check(sizes: Any, repeats: Any, folds: Any, seed: Any, most: Any, ks: Any, far: Any) -> None:
+    for size in sizes:
+        require_count("train_per_class", size, None)
+    require_count("repeats", repeats, None)
+    require_count("max_probes", most, None)
+    require_count("folds", folds, None, least=2)
     require_count("seed", seed, least=0)
-    require_count("jobs", jobs, -1)
+    require_few_splits(repeats, folds)
     for k in ks:
         require_count("Each rank or dimension", k)
-    for name, share in ("far", far), ("occlude", side):
-        require_number(name, share)
-        if share > 1:
-            raise UsageError(f"{name} is a share from 0 to 1, not {share}.")
+    if max([*ks, *filter(None, sizes), 0]) >= 2**31:
+        raise UsageError("A rank, a dimension or a size of the training set is below 2^31.")
+    _require_share("far", far)
 
 
-def _survey(methods: list[str]) -> tuple[set[bool], dict[str, Failure]]:
-    """Whether each chain takes colour, and those whose plugin is broken. A typo stops the run."""
-    if not methods or not all(isinstance(method, str) for method in methods):
-        raise UsageError("Name one or more methods, each as text such as 'unit + lda'.")
-    colours, failures = set(), {}
-    for method in methods:
-        try:
-            colours.add(build(method).takes == "colour")
-        except PluginError as error:
-            failures[method] = Failure.of(error)
-    return colours, failures
+def _refuse_conflicts(options: Mapping[str, Any], data_sets: int) -> None:
+    given = [name for name, value in options.items() if value not in (None, False)]
+    excluded = {"pairs": given, "folds": ["shots", "test", "train-per-class"], "shots": ["test"]}
+    for one in given:
+        for other in excluded.get(one, ()):
+            if other != one and other in given:
+                raise UsageError(f"--{one} and --{other} cannot be used together.")
+        if one in ("pairs", "test") and data_sets > 1:
+            raise UsageError(f"--{one} belongs to one data set, and there are {data_sets}.")
 
 
-def _open_splits(splitter: Splitter, splits: list[Split], seed: int, far: float) -> list[Split]:
-    drawn = (splitter.with_strangers(split, seed, number) for number, split in enumerate(splits))
-    opened = [split for split in drawn if split]
-    if not opened:
-        splitter.note("Open-set figures need at least three people with probes.")
-        return []
-    classes = splitter.classes
-    fewest = min(np.isin(classes[s.test], classes[s.train], invert=True).sum() for s in opened)
-    if 0 < fewest * far < 1:
-        splitter.note(
-            f"A split has only {fewest} probes of strangers, "
-            f"so a false-accept rate of {100 * far:g}% means naming none of them."
-        )
-    return opened
+class _OneDataSet:
+    """All its sizes and corruptions are one run, so that each descriptor is computed once."""
+
+    def __init__(self, name: str, variants: Mapping[Any, Dataset], shots: Shots | None) -> None:
+        self.name, self.variants = name, variants
+        self.notes: list[str] = []
+        self.splitter = Splitter(next(iter(variants.values())), self._note, shots)
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            _log.warning("%s", text)
+
+    def prepare(
+        self,
+        requests: list[Protocol],
+        open_set: bool,
+        corruptions: list[Corruption],
+        picture: Array | None,
+    ) -> None:
+        self.plans = [Plan.draw(self.splitter, asked, open_set) for asked in requests]
+        self.corruptions = corruptions
+        splits = [split for plan in self.plans for split in (*plan.splits, *plan.opened)]
+        seed, dimensions = requests[0].seed, requests[0].dimensions
+        self.run = Run(self.variants, self.splitter, splits, corruptions, picture, seed, dimensions)
+
+    def evaluate(self, methods: Methods, pool: Workers, store: Store) -> Iterator[Evaluation]:
+        outcomes, start = self.run.trials(list(methods.chains), pool, store), 0
+        for plan in self.plans:
+            numbers = range(start, start := start + len(plan.splits) + len(plan.opened))
+            own: dict[str, Sequence[Trial | Failure]] = {
+                **{text: [outcomes[text, n] for n in numbers] for text in methods.chains},
+                **{text: [failure] for text, failure in methods.broken.items()},
+            }
+            for place, corruption in enumerate(self.corruptions):
+                levels: dict[str, Any] = corruption.levels()
+                results = [
+                    replace(self._result(text, own[text], plan, place), name=name)
+                    for name, text in methods.named.items()
+                ]
+                protocol = replace(plan.protocol, **levels)
+                yield Evaluation(self.splitter.data, protocol, results, self.notes, self.name)
+
+    def _result(
+        self, method: str, outcomes: Sequence[Trial | Failure], plan: Plan, place: int
+    ) -> Result:
+        classes, trials = self.splitter.classes, []
+        for outcome in outcomes:
+            if isinstance(outcome, Failure):
+                return Result(method, [], [], classes, failure=outcome)
+            trials.append(outcome.part(place, len(self.corruptions)))
+        closed, rest = trials[: len(plan.splits)], trials[len(plan.splits) :]
+        sides = list(map(_sides, rest, plan.opened))
+        figures = statistics.open_set(sides, plan.protocol.far) if sides else None
+        return Result(method, closed, plan.splits, classes, figures)
 
 
 def _sides(trial: Trial, split: Split) -> tuple[Any, Any]:
     known = np.where(trial.ranks == 1, trial.scores, -np.inf)[trial.ranks > 0]
     return np.append(known, np.full(len(split.missed), -np.inf)), trial.scores[trial.ranks == 0]
-
-
-class _Run:
-    """Turns splits into trials: from the store where it has them, else from the workers."""
-
-    def __init__(
-        self,
-        variants: dict[bool, Dataset],
-        splitter: Splitter,
-        splits: list[Split],
-        protocol: Protocol,
-        dimensions: tuple[int, ...],
-    ) -> None:
-        # The bench holds only the rows in use, and occluded probes as rows of their own.
-        trained = np.unique(np.concatenate([split.train for split in splits]))
-        probed = np.unique(np.concatenate([split.test for split in splits]))
-        clean = trained if protocol.occlude else np.union1d(trained, probed)
-        spoiled = probed if protocol.occlude else probed[:0]
-        train_place, test_place = np.empty((2, len(splitter.data)), np.intp)
-        train_place[clean] = test_place[clean] = np.arange(len(clean))
-        test_place[spoiled] = len(clean) + np.arange(len(spoiled))
-        self.splits = [Split(train_place[s.train], test_place[s.test], s.missed) for s in splits]
-
-        self.samples = {}
-        for colour, data in variants.items():
-            samples = data.X if len(clean) == len(data) else data.X[clean]
-            if protocol.occlude:
-                digests = splitter.digests[spoiled]
-                probes = occluded(data.X[spoiled], digests, protocol.occlude, protocol.seed)
-                samples = np.concatenate([samples, probes])
-            self.samples[colour] = samples
-        self.bench = Bench(
-            {colour: Stages(samples) for colour, samples in self.samples.items()},
-            splitter.classes[np.concatenate([clean, spoiled])],
-            splitter.data.X.shape[1:3],
-            dimensions,
-        )
-
-    def trials(
-        self, methods: list[str], failures: dict[str, Failure], pool: Workers, store: Store
-    ) -> dict[str, list[Trial]]:
-        """Each method's trial on each split. One that fails is entered in ``failures`` instead."""
-        keys = self._keys(
-            methods, checksum(sorted(pool.ask(code_version))) if store.folder else None
-        )
-        done = {key: trial for key in set(keys.values()) if (trial := store.get(key))}
-        if done:
-            _log.info("Resuming: %d of %d fits are done.", len(done), len(set(keys.values())))
-        tasks, planned = [], set(done)
-        for number, split in enumerate(self.splits):
-            if waiting := [method for method in methods if keys[method, number] not in planned]:
-                tasks.append(Task(number, split, waiting))
-                planned.update(keys[method, number] for method in waiting)
-        with (
-            progress.task("Evaluating", sum(len(task.methods) for task in tasks)) as advance,
-            closing(outcomes(pool, self.bench, tasks)) as finished,
-        ):
-            for method, number, outcome in finished:
-                if isinstance(outcome, Failure):
-                    failures.setdefault(method, outcome)
-                else:
-                    done[keys[method, number]] = outcome
-                    store.put(keys[method, number], outcome)
-                advance(1)
-        return {
-            method: [done[keys[method, number]] for number in range(len(self.splits))]
-            for method in methods
-            if method not in failures
-        }
-
-    def _keys(self, methods: list[str], version: str | None) -> dict[tuple[str, int], str]:
-        """A name for all that a trial depends on. Without a ``version``, for this run only."""
-        samples = self.samples.values() if version else ()
-        common = checksum(version, self.bench.classes, self.bench.dimensions, *samples)
-        chains = {method: checksum(method, files_named(parse(method))) for method in methods}
-        splits = [checksum(split.train, split.test) for split in self.splits]
-        return {
-            (method, number): checksum(common, chain, split)
-            for method, chain in chains.items()
-            for number, split in enumerate(splits)
-        }

@@ -1,36 +1,44 @@
 """From a training set and a test set, as paths or data, to one data set."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from facerec.chains.chain import Chain
 from facerec.datasets.dataset import Dataset
 from facerec.datasets.loading import load_dataset
 from facerec.errors import DataError, UsageError
 
 Source = Dataset | str | os.PathLike[str]
+Variant = TypeVar("Variant")
 
 
 def read(
-    data: Source, test: Source | None, reading: Mapping[str, Any], colours: set[bool]
-) -> dict[bool, Dataset]:
-    """The same faces for each kind of chain: True for those that begin with a network."""
+    data: Source, test: Source | None, reading: Mapping[str, Any], chains: Iterable[Chain]
+) -> dict[Hashable, Dataset]:
+    """The same faces, once for each way in which the chains want them. See ``for_chain``."""
     if isinstance(data, Dataset):
-        return {False: _with_test(data, test, reading)}
-    if not isinstance(data, str | os.PathLike):
-        raise UsageError("Evaluate on a path, on load_dataset(path), or on Dataset(X, y).")
-    first, *others = (
-        _with_test(load_dataset(data, takes=takes, **reading), test, reading)
-        for takes in (
-            ["colour" if colour else "images" for colour in sorted(colours)] or ["images"]
-        )
-    )
-    if others and not np.array_equal(first.names, others[0].names):
+        return {None: _with_test(data, test, reading)}
+    variants: dict[Hashable, Dataset] = {
+        takes: _with_test(load_dataset(data, takes=takes, **reading), test, reading)
+        for takes in sorted(set(map(_wanted, chains)), reverse=True) or ["images"]
+    }
+    first, *others = variants.values()
+    if not all(np.array_equal(first.names, other.names) for other in others):
         raise DataError("The files gave other faces in colour than in grey; evaluate each alone.")
-    return dict(zip((False, True), (first, *others), strict=False))
+    return variants
+
+
+def for_chain(variants: Mapping[Hashable, Variant], chain: Chain) -> Variant:
+    """Of things kept under the keys that ``read`` gave, the one for this chain."""
+    return variants.get(_wanted(chain), next(iter(variants.values())))
+
+
+def _wanted(chain: Chain) -> str:
+    return "colour" if chain.takes == "colour" else "images"
 
 
 def _with_test(data: Dataset, test: Source | None, reading: Mapping[str, Any]) -> Dataset:

@@ -7,14 +7,17 @@ from typing import Any
 
 from facerec.chains.building import build
 from facerec.datasets.dataset import Dataset
-from facerec.errors import PluginError, UsageError
+from facerec.errors import FacerecError, PluginError, UsageError
 from facerec.evaluation.comparison import evaluate
+from facerec.evaluation.inputs import for_chain, read
 from facerec.evaluation.papers import BEST_ON_TEST, HONEST, Cell, Row
 from facerec.evaluation.results import Evaluation, Result
 from facerec.evaluation.shelf import Shelf, SkippedError
+from facerec.evaluation.study import Study
 from facerec.kernels import Array
 from facerec.validation import Size
 
+_LEAST_PHOTO_SIDE = 48
 _log = logging.getLogger(__name__)
 
 
@@ -36,30 +39,31 @@ class Contest:
     def rows(self, setting: str) -> list[Row]:
         """The paper's way and the honest one. ``auto`` has nothing to pick on the probes."""
         best = {name: self.best(name) for name in self.results if name != "auto"}
-        honest = {name: _cell(own.accuracies, own) for name, (own, *_) in self.results.items()}
+        honest = {name: _cell(own.counts, own) for name, (own, *_) in self.results.items()}
         return [Row(setting, BEST_ON_TEST, best), Row(setting, HONEST, honest)]
 
     def best(self, name: str) -> Cell:
         """The setting and dimension with the highest mean accuracy on the probes."""
         cut = filter(None, (self.best_at(name, dimension) for dimension in self.dimensions))
-        whole = (_cell(result.accuracies, result) for result in self.results[name])
+        whole = (_cell(result.counts, result) for result in self.results[name])
         return max([*cut, *whole], key=lambda cell: cell.value)
 
     def best_at(self, name: str, dimension: int) -> Cell | None:
         """Likewise with at most so many projections; None for a method that has none."""
         cells = [
-            _cell(accuracies, result, dimension)
+            _cell(counts, result, dimension)
             for result in self.results[name]
-            if (accuracies := result.dimension_accuracies(dimension)) is not None
+            if (counts := result.dimension_counts(dimension)) is not None
         ]
         return max(cells, key=lambda cell: cell.value, default=None)
 
 
-def _cell(accuracies: Array, result: Result, dimension: int | None = None) -> Cell:
+def _cell(counts: tuple[Array, Array], result: Result, dimension: int | None = None) -> Cell:
+    accuracies = counts[0].sum(axis=1) / counts[1].sum(axis=1)
     spread = 100 * float(accuracies.std(ddof=1)) if len(accuracies) > 1 else None
-    if (counts := result.trials[0].by_dimension) is not None and dimension:
-        dimension = min(dimension, int(counts[-1, 0]))
-    return Cell(100 * float(accuracies.mean()), spread, dimension, result.method)
+    if (tried := result.trials[0].dimensions) is not None and dimension:
+        dimension = min(dimension, int(tried[-1]))
+    return Cell(100 * float(accuracies.mean()), spread, dimension, result.method, counts)
 
 
 @dataclass
@@ -73,6 +77,8 @@ class Lab:
     seed: int
     max_probes: int | None
     running: Mapping[str, Any]
+    sizes: Sequence[int] = ()
+    """Where not empty, experiments should run only these numbers of training images a class."""
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     _loaded: dict[tuple[str, Size | None], Dataset] = field(default_factory=dict, repr=False)
@@ -82,6 +88,28 @@ class Lab:
         if (name, size) not in self._loaded:
             self._loaded[name, size] = self.shelf.load(name, size)
         return self._loaded[name, size]
+
+    def encoded(self, name: str, encoder: str) -> Dataset:
+        """The features that ``encoder``, a chain that learns nothing, gives that data set's images.
+
+        They are read as photos. It is a ``SkippedError`` where the encoder or its weights are
+        absent, or the images are too small for it.
+        """
+        key = f"{name} through {encoder}", None
+        if key not in self._loaded:
+            path = self.shelf.find(name)
+            try:
+                chain = build(encoder)
+                if min(self.data(name).X.shape[1:3]) < _LEAST_PHOTO_SIDE:
+                    raise SkippedError(f"{name} has images under {_LEAST_PHOTO_SIDE} pixels")
+                faces = for_chain(read(path, None, {"faces": "photos"}, [chain]), chain)
+                if (lost := sum(one.label is not None for one in faces.left_out)) > len(faces) / 20:
+                    raise SkippedError(f"no face was found in {lost:,} images of {name}")
+                features = chain.fit(faces.X[:1], faces.y[:1]).transform(faces.X)
+            except FacerecError as error:
+                raise SkippedError(str(error).rstrip(".")) from error
+            self._loaded[key] = Dataset(features, faces.y, faces.names, None, faces.left_out)
+        return self._loaded[key]
 
     def note(self, text: str) -> None:
         """Tell the reader of the results something, once."""
@@ -100,30 +128,43 @@ class Lab:
 
     def evaluate(self, data: Dataset, chains: Sequence[str], **protocol: Any) -> Evaluation:
         """``facerec.evaluate`` on the available chains. Only a refused parameter is no failure."""
-        if not (chains := list(filter(self.available, chains))):
-            raise SkippedError("none of its methods is installed")
-        if data.is_test is None:
-            protocol = {"repeats": self.repeats, "max_probes": self.max_probes} | protocol
-        evaluation = evaluate(data, chains, seed=self.seed, **protocol, **self.running)
-        for result in evaluation.results:
-            if result.failure and not result.failure.is_usage:
-                self.failures.append(f"{result.method}: {result.failure.message}")
+        [evaluation] = self._study(data, chains, protocol)
         return evaluation
 
     def compare(
         self, data: Dataset, contenders: Mapping[str, Contender], **protocol: Any
     ) -> Contest:
         """Every setting of every contender on the same splits. ``protocol`` is ``evaluate``'s."""
+        [contest] = self.compare_each(data, contenders, **protocol)
+        return contest
+
+    def compare_each(
+        self, data: Dataset, contenders: Mapping[str, Contender], **protocol: Any
+    ) -> list[Contest]:
+        """``compare`` for a protocol that lists sizes or levels: a contest for each."""
         chains = {name: [one.chain, *one.grid] for name, one in contenders.items()}
-        evaluation = self.evaluate(data, [c for own in chains.values() for c in own], **protocol)
-        finished = {result.method: result for result in evaluation.finished}
-        for result in evaluation.results:
-            is_own = any(result.method == one.chain for one in contenders.values())
-            if is_own and result.failure and result.failure.is_usage:
+        contests = []
+        for evaluation in self._study(data, [c for own in chains.values() for c in own], protocol):
+            finished = {result.method: result for result in evaluation.finished}
+            for result in evaluation.results:
+                is_own = any(result.method == one.chain for one in contenders.values())
+                if is_own and result.failure and result.failure.is_usage:
+                    self.failures.append(f"{result.method}: {result.failure.message}")
+            results = {
+                name: [finished[chain] for chain in own if chain in finished]
+                for name, own in chains.items()
+                if own[0] in finished
+            }
+            contests.append(Contest(results, protocol.get("dimensions", ())))
+        return contests
+
+    def _study(self, data: Dataset, chains: Sequence[str], protocol: dict[str, Any]) -> Study:
+        if not (chains := list(filter(self.available, chains))):
+            raise SkippedError("none of its methods is installed")
+        if data.is_test is None:
+            protocol = {"repeats": self.repeats, "max_probes": self.max_probes} | protocol
+        study: Study = evaluate([data], chains, seed=self.seed, **protocol, **self.running)
+        for result in study.results:
+            if result.failure and not result.failure.is_usage:
                 self.failures.append(f"{result.method}: {result.failure.message}")
-        results = {
-            name: [finished[chain] for chain in own if chain in finished]
-            for name, own in chains.items()
-            if own[0] in finished
-        }
-        return Contest(results, protocol.get("dimensions", ()))
+        return study

@@ -1,18 +1,21 @@
-"""What a plugin declares through ``facerec_experiments``: a paper's experiments and claims."""
+"""A paper's tables, and the claims that are judged on them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Final, Literal
 
+from facerec.evaluation import statistics
 from facerec.evaluation.shelf import SkippedError
-
-if TYPE_CHECKING:
-    from facerec.evaluation.lab import Lab
+from facerec.kernels import Array
 
 PAPER = "paper"
 BEST_ON_TEST = "best on test"
 HONEST = "honest"
 MEASURED = "measured"
+
+TIE: Final = "tie"
+Verdict = tuple[bool | Literal["tie"], str]
+"""Whether a claim holds, or ``TIE`` for a lead that the data cannot show; and the evidence."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Cell:
     spread: float | None = None
     dimension: int | None = None
     chain: str | None = None
+    counts: tuple[Array, Array] | None = field(default=None, repr=False, compare=False)
+    """``Result.counts``, on which two cells are tested against each other. It is not exported."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,19 @@ class Row:
         if column not in self.cells:
             raise SkippedError(f"there is no figure for {column} at {self.setting}")
         return self.cells[column].value
+
+    def lead(self, column: str, rivals: Sequence[str]) -> tuple[float, bool]:
+        """The lead of ``column`` over the best of ``rivals``, and whether that is a tie.
+
+        It is a tie where ``evaluate``'s paired test does not tell the two apart. Figures that come
+        without their counts, as a paper's do, tie only when they are equal.
+        """
+        rival = max(rivals, key=self.__getitem__)
+        lead = round(self[column] - self[rival], 6) + 0.0
+        ours, theirs = self.cells[column].counts, self.cells[rival].counts
+        if ours is None or theirs is None:
+            return lead, not lead
+        return lead, statistics.paired_p(ours[0] - theirs[0], ours[1]) > statistics.SIGNIFICANCE
 
 
 @dataclass(frozen=True)
@@ -56,6 +74,8 @@ class Table:
     axis: str = ""
     """What the columns of a plot are."""
     digits: int = 2
+    unlike: str = ""
+    """How the data differ from the paper's, where that is too much to compare accuracies."""
 
     def row(self, setting: str, source: str) -> Row:
         for row in self.rows:
@@ -72,33 +92,9 @@ class Tables(dict[str, Table]):
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """``run`` makes tables. ``Lab.data`` ends it early where its data are absent."""
-
-    name: str
-    run: Callable[["Lab"], Iterable[Table]]
-
-
-@dataclass(frozen=True)
 class Claim:
     """Something that the paper says, and the ``rule`` by which ``check`` decides it."""
 
     text: str
     rule: str
-    check: Callable[[Tables], tuple[bool, str]]
-    """Returns whether it holds, and the figures that say so."""
-
-
-@dataclass(frozen=True)
-class Paper:
-    """The target of a ``Record`` that the ``facerec_experiments`` hook returns."""
-
-    title: str
-    experiments: Sequence[Experiment]
-    claims: Sequence[Claim] = ()
-    notes: Sequence[str] = ()
-    """How these experiments differ from the paper's."""
-    repeats: int = 10
-    """The random splits of a full run."""
-    max_probes: int | None = None
-    """The most probes that a split of a full run has."""
+    check: Callable[[Tables], Verdict]

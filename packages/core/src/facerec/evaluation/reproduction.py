@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from facerec import progress, registry
 from facerec.errors import DataError, FacerecError, PluginError, UsageError, suggest
+from facerec.evaluation.experiments import Experiment, Paper
 from facerec.evaluation.lab import Lab
-from facerec.evaluation.papers import Claim, Experiment, Paper, Table, Tables
+from facerec.evaluation.papers import TIE, Claim, Table, Tables
+from facerec.evaluation.plan import require_few_splits
 from facerec.evaluation.results import environment
 from facerec.evaluation.shelf import Shelf, SkippedError
 from facerec.evaluation.store import resumable
@@ -29,7 +31,7 @@ class Finding:
     """A claim, judged."""
 
     claim: str
-    verdict: Literal["reproduced", "not reproduced", "not testable"]
+    verdict: Literal["reproduced", "tie", "not reproduced", "not testable"]
     rule: str
     evidence: str
 
@@ -49,7 +51,8 @@ class Reproduction:
 
     def to_json(self) -> dict[str, Any]:
         """What ``facerec reproduce --json`` prints."""
-        return asdict(self) | {"environment": environment()}
+        plain = asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "counts"})
+        return plain | {"environment": environment()}
 
 
 def reproduce(
@@ -58,7 +61,9 @@ def reproduce(
     *,
     quick: bool = False,
     only: Sequence[str] = (),
+    train_per_class: Sequence[int] = (),
     repeats: int | None = None,
+    max_probes: int | None = None,
     all_probes: bool = False,
     seed: int = 0,
     jobs: int = 1,
@@ -72,17 +77,26 @@ def reproduce(
         data: The folder to look for data sets in.
         quick: Run a sample of the settings, on one split of few probes.
         only: The names of the experiments to run, in place of all.
+        train_per_class: Of tables with a row for each training size, run only these rows.
         repeats: The random splits of each setting, in place of the plugin's choice.
-        all_probes: Lift the limit on the probes of a split.
+        max_probes: The most probes of a random split, in place of the plugin's choice.
+        all_probes: Lift that limit, also in a quick run.
     """
     require_count("repeats", repeats, None)
+    require_count("max_probes", max_probes, None)
+    require_few_splits(repeats)
+    for size in train_per_class:
+        require_count("train_per_class", size)
+    if max_probes and all_probes:
+        raise UsageError("--max-probes and --all-probes cannot be used together.")
     paper = _paper(paper)
     folder = Path(data).expanduser().resolve()
     if not folder.is_dir():
         raise DataError(f"There is no folder {os.fspath(data)!r}.")
-    most = None if all_probes else _QUICK_PROBES if quick else paper.max_probes
+    most = None if all_probes else max_probes or (_QUICK_PROBES if quick else paper.max_probes)
     repeats = repeats or (1 if quick else paper.repeats)
-    lab = Lab(Shelf(folder), quick, repeats, seed, most, {"jobs": jobs, "scheduler": scheduler})
+    running = {"jobs": jobs, "scheduler": scheduler}
+    lab = Lab(Shelf(folder), quick, repeats, seed, most, running, train_per_class)
 
     experiments, tables, skipped = _chosen(paper, only), Tables(), {}
     with resumable(resume), progress.task("Reproducing", len(experiments)) as advance:
@@ -130,4 +144,6 @@ def _judge(claim: Claim, tables: Tables) -> Finding:
         holds, evidence = claim.check(tables)
     except SkippedError as reason:
         return Finding(claim.text, "not testable", claim.rule, str(reason))
+    if isinstance(holds, str):
+        return Finding(claim.text, TIE, claim.rule, evidence)
     return Finding(claim.text, "reproduced" if holds else "not reproduced", claim.rule, evidence)

@@ -3,44 +3,26 @@
 import importlib.metadata
 import platform
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 
 import joblib
 import numpy as np
 
 from facerec import registry
 from facerec.datasets.dataset import Dataset
-from facerec.errors import FacerecError
 from facerec.evaluation import statistics
+from facerec.evaluation.plan import Protocol
 from facerec.evaluation.splits import Split
 from facerec.evaluation.trial import Failure, Trial
 from facerec.kernels import Array, thread_count
 
+Kind = TypeVar("Kind")
 
-@dataclass(frozen=True)
-class Protocol:
-    """The settings that repeat a run."""
-
-    train_per_class: int | None
-    repeats: int
-    seed: int
-    fixed_test_set: bool
-    occlude: float
-    max_probes: int | None
-    ranks: tuple[int, ...]
-    far: float
-
-    def __str__(self) -> str:
-        whole = "the whole training set" if self.fixed_test_set else "half of each class"
-        trains = f"{self.train_per_class} of each class" if self.train_per_class else whole
-        text = f"trained on {trains}" + ", with a fixed test set" * self.fixed_test_set
-        if self.occlude:
-            text += f", probes under a black block of {self.occlude:.0%} of each side"
-        if self.max_probes:
-            text += f", at most {self.max_probes:,} probes"
-        return f"{text}; {self.repeats} split{'s' * (self.repeats > 1)}, seed {self.seed}"
+_ANSWER_KEYS = "row", "sample", "label", "answer", "rank", "score"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +36,25 @@ class Result:
     """The class index of each sample."""
     open_set: statistics.OpenSet | None = field(default=None, repr=False)
     failure: Failure | None = None
+    name: str = ""
+    """What tables call it: its short name, or else its chain."""
 
     @cached_property
     def counts(self) -> tuple[Array, Array]:
         """How often each person was named rightly, and was asked for: each (splits, people)."""
+        return self._tally([trial.ranks == 1 for trial in self.trials])
+
+    def _tally(self, right: Sequence[Array]) -> tuple[Array, Array]:
         if self.failure:
-            raise FacerecError(f"{self.method} failed: {self.failure.message}")
+            raise self.failure.error(self.method)
         people = 1 + max(self.classes.max(), *(s.missed.max(initial=0) for s in self.splits))
         hits, asked = [], []
-        for trial, split in zip(self.trials, self.splits, strict=True):
+        for trial, split, own in zip(self.trials, self.splits, right, strict=True):
             truth = self.classes[split.test]
-            hits.append(np.bincount(truth[trial.ranks == 1], minlength=people))
-            asked.append(np.bincount([*truth[trial.ranks > 0], *split.missed], minlength=people))
+            hits.append(np.bincount(truth[own], minlength=people))
+            asked.append(
+                np.bincount(np.append(truth[trial.ranks > 0], split.missed), minlength=people)
+            )
         return np.array(hits), np.array(asked)
 
     @property
@@ -121,15 +110,25 @@ class Result:
         within = [((trial.ranks > 0) & (trial.ranks <= k)).sum() for trial in self.trials]
         return float((within / self._asked).mean())
 
-    def dimension_accuracies(self, dimension: int) -> Array | None:
-        """The accuracy on each split with at most that many projections, one of ``dimensions``."""
-        hits = []
+    def dimension_counts(self, dimension: int) -> tuple[Array, Array] | None:
+        """``counts`` with at most that many projections, one of ``dimensions``."""
+        right = []
         for trial in self.trials:
-            if trial.by_dimension is None:
+            if trial.dimensions is None or trial.hits is None:
                 return None
-            counts, right = trial.by_dimension.T
-            hits.append(right[min(np.searchsorted(counts, dimension), len(counts) - 1)])
-        return np.asarray(hits / self._asked)
+            place = np.searchsorted(trial.dimensions, dimension)
+            right.append(trial.hits[min(int(place), len(trial.hits) - 1)])
+        return self._tally(right)
+
+    def dimension_accuracies(self, dimension: int) -> Array | None:
+        """The accuracy on each split with so many. None for a chain that ends in no projection."""
+        counts = self.dimension_counts(dimension)
+        return None if counts is None else np.asarray(counts[0].sum(axis=1) / self._asked)
+
+    def dimension_curve(self, dimensions: Sequence[int]) -> dict[int, float]:
+        """The mean accuracy at each of these. A method with fewer projections uses all it has."""
+        rates = {count: self.dimension_accuracies(count) for count in dimensions}
+        return {count: float(own.mean()) for count, own in rates.items() if own is not None}
 
     def confusions(self, count: int) -> list[tuple[int, int, int]]:
         """The commonest mistakes: a probe, a training row of its rival, and how often."""
@@ -151,27 +150,56 @@ class Result:
         return np.asarray(self.counts[1].sum(axis=1))
 
 
+class Compared(Generic[Kind]):
+    """Results in the order of the methods. ``["unit + lda"]`` finds one, by its chain or name."""
+
+    results: list[Kind]
+
+    def __getitem__(self, method: str) -> Kind:
+        results: list[Any] = self.results
+        found: Kind = ({r.method: r for r in results} | {r.name: r for r in results})[method]
+        return found
+
+    @property
+    def finished(self) -> list[Kind]:
+        """The results of the methods that did not fail."""
+        results: list[Any] = self.results
+        return [result for result in results if not result.failure]
+
+    @property
+    def best(self) -> Kind | None:
+        return max(self.finished, key=attrgetter("accuracy"), default=None)
+
+    def _figures(self, result: Any) -> dict[str, Any]:
+        names = "accuracy", "std", "fit_seconds", "predict_seconds"
+        if result.failure:
+            figures = dict.fromkeys(names) | {"error": result.failure.message}
+        else:
+            figures = {name: getattr(result, name) for name in names}
+            figures |= self._more_figures(result) | {"accuracies": result.accuracies.tolist()}
+        return {"method": result.method, **figures, "name": result.name}
+
+    def _more_figures(self, result: Kind) -> dict[str, Any]:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False)
-class Evaluation:
-    """The results in the order of the methods. ``evaluation["unit + lda"]`` finds one."""
+class Evaluation(Compared[Result]):
+    """Every method on one data set, at one setting."""
 
     data: Dataset = field(repr=False)
     """With any test set appended. Splits name its rows."""
     protocol: Protocol
     results: list[Result]
     notes: list[str]
-
-    def __getitem__(self, method: str) -> Result:
-        return {result.method: result for result in self.results}[method]
-
-    @property
-    def finished(self) -> list[Result]:
-        """The results of the methods that did not fail."""
-        return [result for result in self.results if not result.failure]
+    name: str = ""
+    """Of the data set."""
 
     @property
-    def best(self) -> Result | None:
-        return max(self.finished, key=lambda result: result.accuracy, default=None)
+    def setting(self) -> dict[str, Any]:
+        """What tells this evaluation from the others of a study."""
+        size = self.protocol.train_per_class
+        return {"data": self.name, "train_per_class": size, **self.protocol.corruption.levels()}
 
     def p_value(self, result: Result) -> float | None:
         """Of a paired test against the best method; None for that method itself."""
@@ -185,32 +213,59 @@ class Evaluation:
         return {
             "samples": len(self.data),
             "classes": len(np.unique(self.data.y)),
-            "results": list(map(self._figures, self.results)),
+            "results": [self._figures(result) | self.setting for result in self.results],
             "protocol": asdict(self.protocol),
             "notes": self.notes,
             "environment": environment(),
         }
 
-    def _figures(self, result: Result) -> dict[str, Any]:
-        names = "accuracy", "std", "fit_seconds", "predict_seconds"
-        if result.failure:
-            return {
-                "method": result.method,
-                **dict.fromkeys(names),
-                "error": result.failure.message,
-            }
-        figures = {name: getattr(result, name) for name in ("method", *names, "probes", "interval")}
-        figures |= {
+    def _more_figures(self, result: Result) -> dict[str, Any]:
+        figures: dict[str, Any] = {
+            "probes": result.probes,
+            "interval": result.interval,
             "p_value": self.p_value(result),
             "rank_accuracy": {str(k): result.rank_accuracy(k) for k in self.protocol.ranks},
-            "accuracies": result.accuracies.tolist(),
             "chosen": result.chosen,
         }
+        if curve := result.dimension_curve(self.protocol.dimensions):
+            figures["dimension_accuracy"] = {str(count): rate for count, rate in curve.items()}
         if result.searched:
             figures["searched"] = result.searched
         if result.open_set:
             figures["open_set"] = {k: v for k, v in vars(result.open_set).items() if k != "det"}
         return figures
+
+    def split_records(self) -> Iterator[dict[str, Any]]:
+        """A record for each sample of each split. Splits and rows are counted from 1."""
+        setting = {"data": self.name, "train_per_class": self.protocol.train_per_class}
+        for result in self.finished[:1]:
+            for number, split in enumerate(result.splits, 1):
+                for side, rows in ("train", split.train), ("test", split.test):
+                    for row in np.sort(rows).tolist():
+                        yield setting | {"split": number, "side": side} | self._sample(row)
+
+    def answer_records(self) -> Iterator[dict[str, Any]]:
+        """A record for each method, split and probe. Rank 1 is right, and rank 0 a stranger.
+
+        A photo in which no face was found has a record too, with only its label.
+        """
+        faceless = {str(item.label) for item in self.data.left_out if item.label is not None}
+        labels, setting = np.unique(self.data.y).tolist(), self.setting
+        for result in self.finished:
+            for number, (trial, split) in enumerate(zip(result.trials, result.splits, strict=True)):
+                where = setting | {"method": result.name, "split": number + 1}
+                for place in np.argsort(split.test):
+                    sample, rank = self._sample(int(split.test[place])), int(trial.ranks[place])
+                    answer = sample["label"] if rank == 1 else labels[trial.rivals[place]]
+                    score = float(trial.scores[place])
+                    yield where | sample | {"answer": answer, "rank": rank, "score": score}
+                people = [*labels, *sorted(faceless - set(map(str, labels)))]
+                for person in split.missed:
+                    yield where | dict.fromkeys(_ANSWER_KEYS) | {"label": people[person]}
+
+    def _sample(self, row: int) -> dict[str, Any]:
+        name, label = str(self.data.names[row]), self.data.y[row].item()
+        return {"row": row + 1, "sample": name, "label": label}
 
 
 def environment() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Finding the well-known face data sets in a folder, under the names that they come with."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +62,14 @@ class Shelf:
                     return path
             level = [inner for path in level if not _is_known(path) for inner in path.glob("[!.]*")]
         raise SkippedError(f"{name} is not in {self.folder}")
+
+    def held(self) -> list[Path]:
+        """Every well-known data set that is here."""
+        found = []
+        for name in (*_NAMES, *(f"{name}_embeddings" for name in _NAMES)):
+            with suppress(SkippedError):
+                found.append(self.find(name))
+        return found
 
     def load(self, name: str, size: Size | None = None) -> Dataset:
         """Image files are brought to ``size``. A matrix keeps the size that it has."""

@@ -12,6 +12,8 @@ from scipy import stats
 from facerec.kernels import Array
 
 CONFIDENCE = 0.95
+SIGNIFICANCE = 0.05
+"""At a greater p, the data do not tell two methods apart."""
 DET_RATES = np.geomspace(0.001, 1, 46)
 """The false-accept rates at which a DET curve is given."""
 

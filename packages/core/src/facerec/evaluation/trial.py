@@ -1,7 +1,7 @@
 """One method on one split."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from facerec.chains.feeding import feed
 from facerec.chains.notation import Spec, parse
 from facerec.chains.stages import Stage, Stages
 from facerec.errors import DataError, FacerecError, UsageError
+from facerec.evaluation.inputs import for_chain
 from facerec.evaluation.splits import Split
-from facerec.kernels import Array
+from facerec.kernels import Array, serial_blas
 from facerec.kernels.sharing import sharing, work_clock
 
 _SCORES_AT_ONCE = 2**22
@@ -40,12 +41,27 @@ class Trial:
     """The chain, with its lists or ``auto`` decided."""
     searched: dict[str, float] = field(default_factory=dict)
     """The accuracy of each combination of the lists, on held-out training samples."""
-    by_dimension: Array | None = None
-    """(d, 2): a number of leading projections, and the probes named rightly with only those."""
+    dimensions: Array | None = None
+    """(d,): numbers of leading projections, rising."""
+    hits: Array | None = None
+    """(d, probes): whether a probe is named rightly with only so many."""
     projections: Array | None = None
     """(k, h, w): the first few, where they act on pixels."""
     selected: Array | None = None
     """(h, w): the pixels that they use, where they drop some."""
+
+    def part(self, place: int, count: int) -> "Trial":
+        """One of ``count`` equal runs of the probes, such as those under one corruption."""
+        size = len(self.ranks) // count
+        own = slice(place * size, (place + 1) * size)
+        return replace(
+            self,
+            ranks=self.ranks[own],
+            rivals=self.rivals[own],
+            scores=self.scores[own],
+            hits=None if self.hits is None else self.hits[:, own],
+            predict_seconds=self.predict_seconds / count,
+        )
 
 
 @dataclass(frozen=True)
@@ -61,45 +77,55 @@ class Failure:
         message = str(error) if known else f"{type(error).__name__}: {error}"
         return cls(message, isinstance(error, UsageError))
 
+    def error(self, method: str) -> FacerecError:
+        """What to raise where somebody asks for the method's figures."""
+        return FacerecError(f"{method} failed: {self.message}")
+
 
 @dataclass(frozen=True)
 class Bench:
     """Everything that a worker needs for any trial."""
 
-    stages: dict[bool, Stages]
-    """The samples, by whether they are in colour for a network."""
+    stages: dict[Hashable, Stages]
+    """The samples, under the keys of ``inputs.read``."""
     classes: Array
     image_size: tuple[int, ...]
     dimensions: tuple[int, ...]
 
     def stage(self, spec: Spec) -> Stage:
-        colour = build(str(spec)).takes == "colour"
-        return self.stages[colour and colour in self.stages].of(spec)
+        return for_chain(self.stages, build(str(spec))).of(spec)
 
     def run(self, methods: list[str], split: Split) -> Iterator[Trial | Failure]:
         """A trial of each method. Call it inside ``sharing`` for them to share their work."""
         for method in methods:
             outcome: Trial | Failure
             try:
-                with sharing():
+                # BLAS's own threads wait for each other by spinning, which on small matrices or
+                # beside another busy process is slower than one thread. Ours take blocks in turn.
+                with sharing(), serial_blas():
                     outcome = self._trial(parse(method), split)
             except (Exception, SystemExit) as error:
                 outcome = Failure.of(error)
             yield outcome
 
-    def _trial(self, spec: Spec, split: Split) -> Trial:
-        labels, choosing = self.classes[split.train], 0.0
+    def settle(self, spec: Spec, rows: Array) -> tuple[Spec, Stage, dict[str, float], float]:
+        """Decide any lists or ``auto`` on these rows. Also gives the search and its time."""
+        labels, choosing = self.classes[rows], 0.0
         searched: dict[str, float] = {}
         stage = self.stage(spec)
         if rest := spec.links[len(stage.links) :]:
             chooser = build(str(Spec(rest))).steps[0][1]
             if isinstance(chooser, Chooser):
                 start = work_clock()
-                chosen = chooser.choose(feed(chooser, stage.features[split.train]), labels)
+                chosen = chooser.choose(feed(chooser, stage.features[rows]), labels)
                 choosing, searched = work_clock() - start, getattr(chooser, "accuracies_", {})
                 spec = Spec(stage.links + chosen.links)
                 stage = self.stage(spec)
+        return spec, stage, searched, choosing
 
+    def _trial(self, spec: Spec, split: Split) -> Trial:
+        spec, stage, searched, choosing = self.settle(spec, split.train)
+        labels = self.classes[split.train]
         start = work_clock()
         chain = stage.fit_rest(spec, split.train, labels)
         fitted = work_clock()
@@ -112,7 +138,7 @@ class Bench:
             scoring + stage.seconds_each * len(ranks),
             str(spec),
             searched,
-            self._by_dimension(chain, stage.features, split),
+            *self._by_dimension(chain, stage.features, split),
             *self._pictures(chain),
         )
 
@@ -131,19 +157,20 @@ class Bench:
         ranks, rivals, best = map(np.concatenate, zip(*parts, strict=True))
         return ranks, rivals, best, seconds
 
-    def _by_dimension(self, chain: Chain, features: Array, split: Split) -> Array | None:
+    def _by_dimension(
+        self, chain: Chain, features: Array, split: Split
+    ) -> tuple[Array | None, Array | None]:
         if not self.dimensions or len(chain) < 2 or not isinstance(chain[-2], Projection):
-            return None
+            return None, None
         gallery, probes = (chain.transform(features[rows]) for rows in (split.train, split.test))
         projected = np.empty((len(features), gallery.shape[1]), gallery.dtype)
-        projected[split.test], rows = probes, []
-        for count in sorted({min(count, gallery.shape[1]) for count in self.dimensions}):
+        projected[split.test], hits = probes, []
+        counts = sorted({min(count, gallery.shape[1]) for count in self.dimensions})
+        for count in counts:
             last = Chain([("last", clone(chain.classifier))])
             last.fit(gallery[:, :count], self.classes[split.train])
-            rows.append(
-                (count, (self._probe(last, projected[:, :count], split.test)[0] == 1).sum())
-            )
-        return np.array(rows)
+            hits.append(self._probe(last, projected[:, :count], split.test)[0] == 1)
+        return np.array(counts), np.array(hits)
 
     def _pictures(self, chain: Chain) -> tuple[Array | None, Array | None]:
         first: Any = chain[0]

@@ -9,6 +9,7 @@ from facerec.chains.notation import parse
 from facerec.cluster import WorkerDiedError, Workers
 from facerec.evaluation.splits import Split
 from facerec.evaluation.trial import Bench, Failure, Trial
+from facerec.kernels import serial_blas
 from facerec.kernels.sharing import sharing
 
 Outcome = tuple[str, int, Trial | Failure]
@@ -28,7 +29,7 @@ class Task:
 
 
 def outcomes(pool: Workers, bench: Bench, tasks: Sequence[Task]) -> Generator[Outcome]:
-    """Every outcome, in any order. A method may be left out once it has failed."""
+    """Every outcome, in any order."""
     if len(tasks) < pool.count:
         tasks = [part for task in tasks for part in task.apart()]
     if not tasks or (pool.shares_memory and min(pool.count, len(tasks)) == 1):
@@ -36,7 +37,7 @@ def outcomes(pool: Workers, bench: Bench, tasks: Sequence[Task]) -> Generator[Ou
         return
     if pool.shares_memory:  # Descriptors are computed here, once, for all the workers.
         for method in {method for task in tasks for method in task.methods}:
-            with contextlib.suppress(Exception):  # Its trials will report it.
+            with contextlib.suppress(Exception), serial_blas():  # Its trials will report it.
                 bench.stage(parse(method))
     with pool.holding(_perform, bench) as submit:
         running = {submit(task): task for task in tasks}
@@ -57,13 +58,16 @@ def outcomes(pool: Workers, bench: Bench, tasks: Sequence[Task]) -> Generator[Ou
 
 
 def _here(bench: Bench, tasks: Sequence[Task]) -> Generator[Outcome]:
-    failed = set()
+    """A method that has failed is not tried again on a training set of the same size."""
+    failed: dict[tuple[str, int], Failure] = {}
     for task in tasks:
-        methods = [method for method in task.methods if method not in failed]
+        size = len(task.split.train)
+        yield from ((m, task.number, failed[m, size]) for m in task.methods if (m, size) in failed)
+        methods = [method for method in task.methods if (method, size) not in failed]
         with sharing():
             for method, outcome in zip(methods, bench.run(methods, task.split), strict=True):
                 if isinstance(outcome, Failure):
-                    failed.add(method)
+                    failed[method, size] = outcome
                 yield method, task.number, outcome
 
 

@@ -1,0 +1,111 @@
+"""Turning splits into trials: from the store where it has them, else from the workers."""
+
+import logging
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import closing
+
+import numpy as np
+
+from facerec import memory, progress
+from facerec.chains.notation import parse
+from facerec.chains.stages import Stages
+from facerec.cluster import Workers
+from facerec.datasets.dataset import Dataset
+from facerec.evaluation.corruption import Corruption
+from facerec.evaluation.splits import Split, Splitter
+from facerec.evaluation.store import Store, checksum, code_version, files_named
+from facerec.evaluation.trial import Bench, Failure, Trial
+from facerec.evaluation.workers import Task, outcomes
+from facerec.kernels import Array
+
+_log = logging.getLogger(__name__)
+
+
+class Run:
+    """The trials on one data set. A split is fitted once, and probed under every corruption."""
+
+    def __init__(
+        self,
+        variants: Mapping[Hashable, Dataset],
+        splitter: Splitter,
+        splits: Sequence[Split],
+        corruptions: Sequence[Corruption],
+        picture: Array | None,
+        seed: int,
+        dimensions: tuple[int, ...],
+    ) -> None:
+        # The bench holds only the rows in use, and spoiled probes as rows of their own.
+        trains, probes = np.zeros((2, len(splitter.data)), bool)
+        for split in splits:
+            trains[split.train] = probes[split.test] = True
+        spoiling = [corruption for corruption in corruptions if corruption.kind]
+        clean = np.flatnonzero(trains | (probes & (len(spoiling) < len(corruptions))))
+        spoiled = np.flatnonzero(probes)
+        rows = np.concatenate([clean, *[spoiled] * len(spoiling)])
+
+        def places(of: Array, corruption: Corruption) -> Array:
+            if not corruption.kind:
+                return np.searchsorted(clean, of)
+            start = len(clean) + spoiling.index(corruption) * len(spoiled)
+            return np.asarray(start + np.searchsorted(spoiled, of))
+
+        self.splits = [
+            Split(
+                places(split.train, Corruption()),
+                np.concatenate([places(split.test, one) for one in corruptions]),
+                split.missed,
+            )
+            for split in splits
+        ]
+        self.samples = {}
+        for key, data in variants.items():
+            if not spoiling and len(clean) == len(data):
+                self.samples[key] = data.X
+                continue
+            memory.require(len(rows) * data.X[0].nbytes, "Holding every level of the probes")
+            samples = self.samples[key] = data.X[rows]
+            for one in spoiling:
+                copies = one.apply(data.X[spoiled], splitter.digests[spoiled], seed, picture)
+                samples[places(spoiled, one)] = copies
+        self.classes, self.dimensions = splitter.classes[rows], dimensions
+        self.image_size = splitter.data.X.shape[1:3]
+
+    def trials(
+        self, methods: list[str], pool: Workers, store: Store
+    ) -> dict[tuple[str, int], Trial | Failure]:
+        """The outcome of each method on each split, by the split's number."""
+        keys = self._keys(methods, sorted(pool.ask(code_version)) if store.folder else None)
+        done: dict[str, Trial | Failure] = {
+            key: trial for key in set(keys.values()) if (trial := store.get(key))
+        }
+        if done:
+            _log.info("Resuming: %d of %d fits are done.", len(done), len(set(keys.values())))
+        tasks, planned = [], set(done)
+        for number, split in enumerate(self.splits):
+            if waiting := [method for method in methods if keys[method, number] not in planned]:
+                tasks.append(Task(number, split, waiting))
+                planned.update(keys[method, number] for method in waiting)
+        stages = {key: Stages(samples) for key, samples in self.samples.items()}
+        bench = Bench(stages, self.classes, self.image_size, self.dimensions)
+        with (
+            progress.task("Evaluating", sum(len(task.methods) for task in tasks)) as advance,
+            closing(outcomes(pool, bench, tasks)) as finished,
+        ):
+            for method, number, outcome in finished:
+                done[keys[method, number]] = outcome
+                if isinstance(outcome, Trial):
+                    store.put(keys[method, number], outcome)
+                advance(1)
+        return {place: done[key] for place, key in keys.items()}
+
+    def _keys(self, methods: list[str], versions: list[str] | None) -> dict[tuple[str, int], str]:
+        """A name for all that a trial depends on. Without ``versions``, for this run only."""
+        samples = self.samples.values() if versions else ()
+        common = checksum(versions, self.classes, self.dimensions, *samples)
+        chains = {method: checksum(method, files_named(parse(method))) for method in methods}
+        splits = [checksum(split.train, split.test) for split in self.splits]
+        return {
+            (method, number): checksum(common, chain, split)
+            for method, chain in chains.items()
+            for number, split in enumerate(splits)
+        }
