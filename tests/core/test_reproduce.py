@@ -7,9 +7,23 @@ from PIL import Image
 
 import facerec
 from facerec import Claim, DataError, Dataset, Experiment, Paper, UsageError, registry
-from facerec.evaluation.lab import Contender
-from facerec.evaluation.papers import BEST_ON_TEST, HONEST, PAPER, Cell, Row, Table, Tables
-from facerec.evaluation.shelf import Shelf, SkippedError, ar_shots, feret_shots
+from facerec.evaluation import (
+    BEST_ON_TEST,
+    HONEST,
+    PAPER,
+    TIE,
+    Cell,
+    Contender,
+    Lab,
+    Row,
+    SkippedError,
+    Table,
+    Tables,
+    ar_shots,
+    feret_shots,
+)
+from facerec.evaluation.shelf import Shelf
+from facerec_jslr.experiments.protocols import EACH, SAME, like_the_paper
 from facerec_jslr.experiments.published import published
 
 
@@ -95,7 +109,7 @@ def test_a_paper_runs_what_it_can_and_judges_its_claims(tmp_path, blobs):
 @pytest.mark.parametrize(
     ("paper", "name", "only", "tables", "testable"),
     [
-        ("jslr", "yale", ["yale", "convergence", "times", "usps"], 4, 6),
+        ("jslr", "yale", ["yale", "convergence", "times", "usps"], 4, 5),
         ("subset_src", "orl", ["orl", "times", "ar"], 3, 5),
     ],
 )
@@ -138,3 +152,48 @@ def test_subset_src_claims_follow_the_figures(ours, expected):
     theirs = Row("AR", PAPER, {"Subset SRC": Cell(98.4)})
     rows = [theirs, *(replace(theirs, source=way, cells=cells) for way in (BEST_ON_TEST, HONEST))]
     assert verdicts("subset_src", "AR", rows) == expected
+
+
+def counted(right):
+    """A cell for 100 people with a probe each, of whom these are named rightly."""
+    hits = np.isin(np.arange(100), right).astype(int)[None]
+    return Cell(float(hits.sum()), counts=(hits, np.ones_like(hits)))
+
+
+@pytest.mark.parametrize(("ours", "expected"), [(81, TIE), (79, TIE), (95, True), (60, False)])
+def test_a_lead_that_the_paired_test_cannot_show_is_a_tie(ours, expected):
+    rival, own = counted(range(80)), counted(range(ours))
+    cells = dict.fromkeys(["SRC", "CSRC", "WSRC"], rival) | {"Subset SRC": own}
+    rows = [Row("AR", way, cells) for way in (BEST_ON_TEST, HONEST)]
+    assert verdicts("subset_src", "AR", rows) == [expected]
+
+    theirs = published("Table X")["5"]
+    cells = dict.fromkeys(theirs.cells, rival) | {"JSLR": own}
+    rows = [theirs, *(Row("5", way, cells) for way in (BEST_ON_TEST, HONEST))]
+    assert verdicts("jslr", "Table X", rows) == [expected] * 3  # PCA differs: no "reaches".
+
+
+@pytest.mark.parametrize(("spread", "way"), [(9, SAME), (1.2, EACH)])
+def test_jslr_is_judged_under_the_splits_that_the_papers_deviations_point_to(spread, way):
+    rows = [Row("5", PAPER, {"PCA": Cell(60, spread), "JSLR": Cell(80, spread)})]
+    for setting, ours, own_spread in ("5" + EACH, 90, 1), ("5" + SAME, 50, 10):
+        cells = {"PCA": Cell(60, own_spread), "JSLR": Cell(ours, own_spread)}
+        rows += [Row(setting, source, cells) for source in (BEST_ON_TEST, HONEST)]
+    assert like_the_paper(Table("", "", [], rows, "")) == way
+    assert verdicts("jslr", "Table II", rows) == [way == EACH, way == EACH]
+
+
+def test_the_ceiling_bounds_the_accuracy_on_ar(data_dir):
+    [table] = facerec.reproduce("subset_src", data_dir, only=["ceiling"], resume=False).tables
+    for setting in "AR", "Sunglasses", "Scarf":
+        reached, allowed = (table.row(setting, source) for source in ("measured", "ceiling"))
+        assert reached["20"] <= allowed["20"] < min(table.row(setting, PAPER)["20"], allowed["150"])
+
+
+def test_deep_features_are_skipped_with_a_reason(tmp_path, orl):
+    np.savez(tmp_path / "yale.npz", X=orl.X[:20, ::2, ::2], y=orl.y[:20])
+    lab = Lab(Shelf(tmp_path), True, 1, 0, None, {})
+    with pytest.raises(SkippedError, match="under 48 pixels"):
+        lab.encoded("yale", "gabor")
+    with pytest.raises(SkippedError, match="no_such_network"):
+        lab.encoded("yale", "no_such_network")

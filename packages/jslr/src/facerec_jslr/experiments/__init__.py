@@ -1,6 +1,6 @@
 """The experiments of the JSLR paper, for ``facerec reproduce jslr``."""
 
-from facerec import Experiment, Paper
+from facerec.evaluation import Experiment, Paper
 from facerec_jslr.experiments.accuracy import STUDIES
 from facerec_jslr.experiments.behaviour import convergence, surfaces, times
 from facerec_jslr.experiments.claims import CLAIMS
@@ -15,12 +15,14 @@ JSLR_PAPER = Paper(
     ],
     CLAIMS,
     notes=[
-        "The paper uses 10 splits and every probe: --repeats 10 --all-probes does the same.",
+        "The paper uses every probe, as --all-probes does.",
+        "A row draws each person's training images separately, unless it says same shots: then "
+        "one draw holds for everyone.",
         "Samples are scaled to unit length, and projections are matched by cosine.",
-        "Best on test tries each method's own choice and two more values of each penalty, at each "
-        "number of leading projections. The two dictionary methods keep their defaults.",
+        "Best on test tries each method's own choice and up to five more settings, at each number "
+        "of leading projections.",
         "JSLR and LPP join neighbours of the same class. JSLR eq. 7 has the paper's radius graph.",
+        "Deep features come from NAME_embeddings where that is present, and otherwise from resnet.",
     ],
-    repeats=3,
     max_probes=1000,
 )

@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from facerec import Dataset, build
-from facerec.evaluation.lab import Lab
-from facerec.evaluation.papers import MEASURED, Cell, Row, Table
-from facerec.evaluation.shelf import SkippedError
-from facerec.evaluation.splits import random_splits
+from facerec.evaluation import MEASURED, Cell, Lab, Row, SkippedError, Table, random_splits
 from facerec_jslr.experiments.accuracy import STUDIES, Study
 from facerec_jslr.experiments.methods import ABLATION, BASELINES, variants
 from facerec_jslr.experiments.published import published
@@ -55,7 +52,7 @@ def surfaces(lab: Lab) -> Iterator[Table]:
 def convergence(lab: Lab) -> Iterator[Table]:
     """Fig. 3d and 4."""
     rows = []
-    for study, data in _present(lab, STUDIES):
+    for study, data in _present(lab, [study for study in STUDIES if study.name != "ar_embeddings"]):
         train = random_splits(data, int(study.plotted), 1, lab.seed)[0].train
         history = build("unit + jslr").fit(data.X[train], data.y[train])["jslr"].objective_history_
         excess = 100 * (history / history[-1] - 1)

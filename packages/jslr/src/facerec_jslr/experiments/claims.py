@@ -1,54 +1,108 @@
 """What the paper says of its results, each with a rule that decides it."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
-from facerec import Claim
-from facerec.evaluation.papers import BEST_ON_TEST, HONEST, MEASURED, PAPER, Row, Table, Tables
-from facerec.evaluation.shelf import SkippedError
+from facerec.evaluation import (
+    BEST_ON_TEST,
+    HONEST,
+    MEASURED,
+    TIE,
+    Cell,
+    Claim,
+    SkippedError,
+    Table,
+    Tables,
+    Verdict,
+)
 from facerec_jslr.experiments.accuracy import STUDIES
 from facerec_jslr.experiments.methods import ABLATION, BASELINES, RADIUS
+from facerec_jslr.experiments.protocols import (
+    EACH,
+    NAMES,
+    SAME,
+    deviations,
+    like_the_paper,
+    paper_rows,
+)
 
-Verdict = tuple[bool, str]
 _CLOSE = 2.0
+_PAPERS_SPLITS = 10
 
 
-def _lead(row: Row, ours: str, rivals: tuple[str, ...]) -> float:
-    return round(row[ours] - max(row[name] for name in rivals), 2)
+def _present(names: tuple[str, ...], tables: Tables) -> list[Table]:
+    return [tables[name] for name in names if name in tables] or [tables[names[0]]]
 
 
 def _leads(names: tuple[str, ...], ours: str, rivals: tuple[str, ...], tables: Tables) -> Verdict:
     """Whether a lead like the paper's shows. Its own tables have a few rows without one."""
-    leads = []
-    for table in [tables[name] for name in names if name in tables] or [tables[names[0]]]:
-        for row in (row for row in table.rows if row.source == PAPER):
-            if (theirs := _lead(row, "JSLR" if ours == RADIUS else ours, rivals)) > 0:
-                both = (table.row(row.setting, source) for source in (BEST_ON_TEST, HONEST))
-                leads.append([theirs, *(_lead(one, ours, rivals) for one in both)])
+    leads, outcomes = [], []
+    for table in _present(names, tables):
+        way = like_the_paper(table)
+        for row in paper_rows(table):
+            best, honest = (table.row(row.setting + way, how) for how in (BEST_ON_TEST, HONEST))
+            if ours not in best.cells:
+                continue
+            if (theirs := row.lead("JSLR" if ours == RADIUS else ours, rivals)[0]) > 0:
+                lead, tied = best.lead(ours, rivals)
+                leads.append([theirs, lead, honest.lead(ours, rivals)[0]])
+                outcomes.append(0 if tied else np.sign(lead))
     if not leads:
         raise SkippedError("no row in which the paper leads was run")
-    published, best, honest = np.mean(leads, axis=0)
-    ahead = sum(lead[1] > 0 for lead in leads)
-    return bool(best >= published / 2), (
-        f"A lead of {best:+.2f} points (honestly {honest:+.2f}) against {published:+.2f}; "
-        f"ahead in {ahead} of {len(leads)} rows."
+    published, lead, honestly = np.mean(leads, axis=0)
+    ahead, level, behind = map(outcomes.count, (1, 0, -1))
+    evidence = (
+        f"A lead of {lead:+.2f} points (honestly {honestly:+.2f}) against the paper's "
+        f"{published:+.2f}. Rows ahead: {ahead}; tied: {level}; behind: {behind}."
     )
+    if 2 * level > len(leads):
+        return TIE, evidence
+    return bool(ahead > behind and lead >= published / 2), evidence
+
+
+def _margin(ours: Cell, theirs: Cell) -> float:
+    """Two standard errors of the difference between two means of ten splits, or two points."""
+    spread = np.hypot(ours.spread or 0, theirs.spread or 0)
+    return max(float(2 * spread / np.sqrt(_PAPERS_SPLITS)), _CLOSE)
 
 
 def _reaches(tables: Tables) -> Verdict:
-    gaps = {
-        f"{study.title} {row.setting}": table.row(row.setting, BEST_ON_TEST)["JSLR"] - row["JSLR"]
-        for study in STUDIES
-        if (table := tables.get(study.table))
-        for row in table.rows
-        if row.source == PAPER
-    }
-    if not gaps:
-        raise SkippedError("no table of accuracies was run")
-    short = [f"{name} ({gap:+.1f})" for name, gap in gaps.items() if gap < -_CLOSE]
-    evidence = f"Reached in {len(gaps) - len(short)} of {len(gaps)} rows"
-    return not short, f"{evidence}; short on {', '.join(short)}." if short else f"{evidence}."
+    """PCA has nothing to tune, so where it differs from the paper's, the data or the splits do."""
+    reached, short, unlike = [], [], []
+    for table in _present(_ALL, tables):
+        way = like_the_paper(table)
+        for theirs in paper_rows(table):
+            ours = table.row(theirs.setting + way, BEST_ON_TEST)
+            gap, anchor = (ours[name] - theirs[name] for name in ("JSLR", "PCA"))
+            place = f"{table.title} {theirs.setting}"
+            if abs(anchor) > _margin(ours.cells["PCA"], theirs.cells["PCA"]):
+                unlike.append(f"{place} ({anchor:+.1f})")
+            elif gap < -_margin(ours.cells["JSLR"], theirs.cells["JSLR"]):
+                short.append(f"{place} ({gap:+.1f})")
+            else:
+                reached.append(f"{place} ({gap:+.1f})")
+    kinds = {"Reached on": reached, "Short on": short, "Left out, since PCA differs, are": unlike}
+    evidence = " ".join(f"{kind} {', '.join(rows)}." for kind, rows in kinds.items() if rows)
+    if not reached and not short:
+        raise SkippedError(evidence)
+    return not short, evidence
+
+
+def _drawn_for_each(tables: Tables) -> Verdict:
+    found, ways = [], set()
+    for table in _present(_ALL, tables):
+        with suppress(SkippedError):
+            theirs, ours = deviations(table)
+            ways.add(way := like_the_paper(table))
+            found.append(
+                f"{table.title}: {theirs:.1f} in the paper, {ours[EACH]:.1f} drawn for each and "
+                f"{ours[SAME]:.1f} with the same shots, which points to {NAMES[way]}."
+            )
+    if not found:
+        raise SkippedError("no table was run both ways on several splits")
+    return ways == {EACH}, " ".join(found)
 
 
 def _more_projections(tables: Tables) -> Verdict:
@@ -90,12 +144,22 @@ def _standard_feret(_: Tables) -> Verdict:
 
 
 _ALL = tuple(study.table for study in STUDIES)
-_AHEAD = "Where the paper leads, the mean lead, best on test, is half the paper's or more."
+_AHEAD = (
+    "Over the rows where the paper leads, best on test: a tie if the paired test tells the two "
+    "apart in fewer than half; else the mean lead is half the paper's or more."
+)
 
 CLAIMS = [
     Claim(
+        "The training images are drawn for each person, as the text suggests",
+        "The paper's median deviation over splits is nearer, as a ratio, to that of such draws "
+        "than to that of the same shots of everyone. The other claims use the nearer way.",
+        _drawn_for_each,
+    ),
+    Claim(
         "JSLR reaches the published accuracies",
-        f"Best on test, no row is more than {_CLOSE:g} points below the paper's.",
+        f"Best on test, it is short of the paper by at most two standard errors or {_CLOSE:g} "
+        "points, in every row where PCA is that close to the paper's PCA.",
         _reaches,
     ),
     *(
@@ -116,6 +180,11 @@ CLAIMS = [
         "JSLR on deep features beats Deep-NN (Tables VIII and X)",
         _AHEAD,
         partial(_leads, ("Table X", "Table VIII"), "JSLR", ("Deep-NN",)),
+    ),
+    Claim(
+        "Deep-JSLR beats Deep-NN (Tables II to VII)",
+        _AHEAD,
+        partial(_leads, _ALL, "Deep-JSLR", ("Deep-NN",)),
     ),
     Claim("It does so on the standard FERET sets (Table IX)", _AHEAD, _standard_feret),
     Claim(

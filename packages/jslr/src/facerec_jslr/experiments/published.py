@@ -4,7 +4,7 @@ import csv
 from functools import cache
 from importlib.resources import files
 
-from facerec.evaluation.papers import PAPER, Cell, Row
+from facerec.evaluation import PAPER, Cell, Row
 
 
 def _cell(text: str) -> Cell:

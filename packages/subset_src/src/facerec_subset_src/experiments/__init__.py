@@ -1,19 +1,23 @@
 """The experiments of the subset SRC paper, for ``facerec reproduce subset_src``."""
 
-from facerec import Experiment, Paper
+from facerec.evaluation import Experiment, Paper
 from facerec_subset_src.experiments.accuracy import ar, feret, occlusion, orl, yaleb
 from facerec_subset_src.experiments.claims import CLAIMS
+from facerec_subset_src.experiments.shortfall import ceiling, sittings
 from facerec_subset_src.experiments.speed import times
 
 SUBSET_SRC_PAPER = Paper(
     "Face recognition based on subset selection via metric learning on manifold (Shao et al. 2015)",
-    [Experiment(run.__name__, run) for run in (ar, yaleb, orl, feret, occlusion, times)],
+    [
+        Experiment(run.__name__, run)
+        for run in (ar, yaleb, orl, feret, occlusion, ceiling, sittings, times)
+    ],
     CLAIMS,
     notes=[
         "The paper's accuracies are those that its text states; the rest are only in its plots.",
         "Samples are scaled to unit length. Subset SRC and its two ablations choose the subset's "
-        "size, honestly by cross-validation. Each baseline tries two settings beside its default.",
+        "size, honestly by cross-validation. Each baseline tries two settings beside its default, "
+        "and TSRC five.",
         "No LMNN marches in the original space. Nearest takes the nearest images, with no march.",
     ],
-    repeats=3,
 )

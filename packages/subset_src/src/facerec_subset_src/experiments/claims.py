@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from functools import partial
 
-from facerec import Claim
-from facerec.evaluation.papers import BEST_ON_TEST, HONEST, MEASURED, PAPER, Tables
-from facerec.evaluation.shelf import SkippedError
+from facerec.evaluation import (
+    BEST_ON_TEST,
+    HONEST,
+    MEASURED,
+    PAPER,
+    TIE,
+    Claim,
+    SkippedError,
+    Tables,
+    Verdict,
+)
 from facerec_subset_src.experiments.accuracy import NEAREST, NO_LMNN, OURS
 from facerec_subset_src.experiments.speed import RIVALS
 
-Verdict = tuple[bool, str]
 _CLOSE = 2.0
+_TIMING_NOISE = 1.25
 _MAIN = ("AR", "Yale B", "ORL")
 
 
@@ -19,17 +27,21 @@ def _reaches(name: str, settings: Sequence[str], tables: Tables) -> Verdict:
         [tables[name].row(setting, source)[OURS] for source in (BEST_ON_TEST, HONEST, PAPER)]
         for setting in settings
     ]
-    evidence = (f"{a:.1f}% (honestly {b:.1f}%) against {c:.1f}%" for a, b, c in figures)
-    return all(ours >= theirs - _CLOSE for ours, _, theirs in figures), "; ".join(evidence) + "."
+    evidence = "; ".join(f"{a:.1f}% (honestly {b:.1f}%) against {c:.1f}%" for a, b, c in figures)
+    if tables[name].unlike:
+        raise SkippedError(f"{evidence}, but {tables[name].unlike}")
+    return all(ours >= theirs - _CLOSE for ours, _, theirs in figures), f"{evidence}."
 
 
 def _beats(places: Sequence[tuple[str, str]], rivals: Sequence[str], tables: Tables) -> Verdict:
-    leads = {}
+    found, outcomes = [], set()
     for name, setting in [place for place in places if place[0] in tables] or places:
-        rows = (tables[name].row(setting, source) for source in (BEST_ON_TEST, HONEST))
-        leads[setting] = [round(row[OURS] - max(row[rival] for rival in rivals), 2) for row in rows]
-    evidence = ", ".join(f"{name} {a:+.1f} ({b:+.1f})" for name, (a, b) in leads.items())
-    return min(map(min, leads.values())) > 0, f"Its lead, best on test (honest): {evidence}."
+        best, honest = (tables[name].row(setting, source) for source in (BEST_ON_TEST, HONEST))
+        (lead, tied), honestly = best.lead(OURS, rivals), honest.lead(OURS, rivals)[0]
+        outcomes.add(outcome := "a tie" if tied else "ahead" if lead > 0 else "behind")
+        found.append(f"{setting} {lead:+.1f} (honestly {honestly:+.1f}), {outcome}")
+    evidence = f"Its lead in points: {'; '.join(found)}."
+    return TIE if outcomes == {"a tie"} else "behind" not in outcomes, evidence
 
 
 def _levels_off(tables: Tables) -> Verdict:
@@ -48,7 +60,8 @@ def _fastest(tables: Tables) -> Verdict:
     rows = [row for row in tables["Table 1"].rows if row.source == MEASURED]
     ratios = {rival: min(row[rival] / row["e=30"] for row in rows) for rival in RIVALS}
     evidence = ", ".join(f"{rival} {ratio:.1f}" for rival, ratio in ratios.items())
-    return min(ratios.values()) > 1, f"Their least multiples of its time: {evidence}."
+    least, evidence = min(ratios.values()), f"Their least multiples of its time: {evidence}."
+    return TIE if 1 / _TIMING_NOISE < least < _TIMING_NOISE else least > 1, evidence
 
 
 def _accuracy_claim(text: str, table: str, *settings: str) -> Claim:
@@ -57,7 +70,8 @@ def _accuracy_claim(text: str, table: str, *settings: str) -> Claim:
 
 
 def _lead_claim(text: str, places: Sequence[tuple[str, str]], *rivals: str) -> Claim:
-    return Claim(text, "It leads in each, both ways.", partial(_beats, places, rivals))
+    rule = "Best on test, the paired test puts it ahead somewhere and behind nowhere."
+    return Claim(text, rule, partial(_beats, places, rivals))
 
 
 _THREE = [(name, name) for name in _MAIN]
@@ -87,7 +101,8 @@ CLAIMS = [
     ),
     Claim(
         "It recognises faster than SRC, CSRC, WSRC and TSRC",
-        "With a subset of 30, it takes less time a probe than each, on every data set.",
+        f"With a subset of 30, each takes at least {_TIMING_NOISE:g} times as long a probe, on "
+        "every data set. Nearer times are a tie.",
         _fastest,
     ),
 ]

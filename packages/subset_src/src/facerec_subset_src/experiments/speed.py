@@ -1,16 +1,13 @@
 """Table 1: the time to recognise one probe."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from facerec import build
-from facerec.evaluation.lab import Lab
-from facerec.evaluation.papers import MEASURED, PAPER, Cell, Row, Table
-from facerec.evaluation.shelf import SkippedError
-from facerec.evaluation.splits import random_splits
-from facerec.kernels.sharing import work_clock
+from facerec.evaluation import MEASURED, PAPER, Cell, Lab, Row, SkippedError, Table, random_splits
 from facerec_subset_src.experiments import accuracy
 from facerec_subset_src.experiments.accuracy import BASELINES, Setting, subset_chain
 
@@ -64,8 +61,8 @@ def _measure(lab: Lab, setting: Setting) -> tuple[dict[str, Cell], dict[str, Cel
             chain.predict(probes[:1])
             milliseconds = []
             for probe in probes:
-                start = work_clock()
+                start = time.perf_counter()
                 chain.predict(probe[None])
-                milliseconds.append(1000 * (work_clock() - start))
+                milliseconds.append(1000 * (time.perf_counter() - start))
             mean[name], slowest[name] = Cell(float(np.mean(milliseconds))), Cell(max(milliseconds))
     return mean, slowest
