@@ -2,6 +2,8 @@ import base64
 import csv
 import json
 import re
+import shutil
+import subprocess
 import xml.etree.ElementTree as ET
 from html.parser import HTMLParser
 
@@ -10,13 +12,13 @@ import pytest
 from click.testing import CliRunner
 
 from facerec_cli.main import main
-from facerec_cli.report import plots, sheets
+from facerec_cli.report import latex, plots, sheets
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "[red]$x$\x1b[2J", "\\input{x}&%"]
 
 PAPER = """
 import facerec
-from facerec.evaluation.papers import Cell, Row, Table
+from facerec.evaluation import Cell, Row, Table
 
 def run(lab):
     rows = [Row("=<b>", "paper", {"1": Cell(1.5, 0.5, 20)}), Row("b", "honest", {"2": Cell(2)})]
@@ -73,6 +75,12 @@ def test_json_has_the_documented_shape():
         (["orl", "--train-per-class", 10], 2, "9 at most"),
         (["orl", "--report", "no/such/folder/r.html"], 2, "no folder"),
         (["orl", "--jobs", 2, "--scheduler", "tcp://127.0.0.1:1"], 2, "not both"),
+        (["orl", "--report", "r.pdf"], 2, "--figures saves"),
+        (["orl", "--csv", "r.xlsx"], 2, "writes a .csv file"),
+        (["orl", "--csv", "r.csv", "--answers", "./r.csv"], 2, "would both write"),
+        (["orl", "--train-per-class", "2,x"], 2, "'x' is not a valid"),
+        (["orl", "--folds", 10**9], 2, "at most 10,000 splits"),
+        (["orl", "no_such_data"], 1, "no file or folder"),
         (["no_such_data"], 1, "no file or folder"),
     ],
 )
@@ -83,11 +91,112 @@ def test_mistakes_get_a_message_and_an_exit_code(arguments, code, message):
     assert ("Accuracy" in result.stdout) == ("nn" in arguments)
 
 
-def test_an_export_never_overwrites_the_data(tmp_path):
-    (table := tmp_path / "data.csv").write_text("1,2,a\n")
-    for option in "--csv", "--report":
-        assert "would overwrite" in run("evaluate", table, option, table).stderr
-    assert table.read_text() == "1,2,a\n"
+@pytest.fixture
+def table(tmp_path, blobs):
+    np.savetxt(path := tmp_path / "data.csv", np.column_stack(blobs()), delimiter=",")
+    return path
+
+
+@pytest.mark.parametrize("command", [("evaluate", "orl"), ("reproduce", "jslr", "--data", ".")])
+def test_a_billion_repeats_are_refused(command):
+    result = run(*command, "--repeats", 10**9)
+    assert (result.exit_code, "at most 10,000 splits" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("option", ["--csv", "--report", "--latex", "--splits", "--answers"])
+def test_an_export_replaces_only_its_own_kind_and_only_whole(table, tmp_path, monkeypatch, option):
+    def export(path, *more):
+        return run("evaluate", table, "-m", "nn", "--repeats", 1, option, path, *more)
+
+    data = table.read_bytes()
+    (link := tmp_path / "link.txt").symlink_to(table)
+    for path in table, link:
+        assert "would overwrite an input" in export(path, "--force").stderr
+    assert table.read_bytes() == data
+
+    (theirs := tmp_path / "mine.txt").write_text("method,notes\nby hand\n")
+    assert export(theirs).exit_code == 2
+    assert theirs.read_text() == "method,notes\nby hand\n"
+    assert export(theirs, "--force").exit_code == export(theirs).exit_code == 0
+
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    whole, files = theirs.read_bytes(), set(tmp_path.iterdir())
+    monkeypatch.setattr("os.fsync", full_disk)
+    assert "No space left" in export(theirs, "--seed", 1).stderr
+    assert (theirs.read_bytes(), set(tmp_path.iterdir())) == (whole, files)
+
+
+def test_one_command_gives_a_table_of_methods_by_sizes_for_each_data_set(table, tmp_path):
+    tex, report, figures = tmp_path / "t.tex", tmp_path / "r.html", tmp_path / "figures"
+    other = shutil.copy(table, tmp_path / "other.csv")
+    command = ["evaluate", table, other, "-m", "Near (ours)=nn", "-m", "One=pca(n_components=1)"]
+    command += ["--train-per-class", "2,3", "--train-per-class", 5, "--repeats", 2]
+    results = json.loads(run(*command, "--json").stdout)["results"]
+    assert [(r["data"], r["train_per_class"], r["method"]) for r in results] == [
+        (str(data), size, method)
+        for data in (table, other)
+        for size in (2, 3, 5)
+        for method in ("nn", "pca(n_components=1)")
+    ]
+    shown = run(*command, "--latex", tex, "--report", report, "--no-open-set").stdout
+    cells = [f"{100 * r['accuracy']:.1f} ± {100 * r['std']:.1f}" for r in results[:6:2]]
+    assert len(re.findall(r"Near \(ours\) +" + " +".join(cells), shown)) == 2
+    bold = re.findall(r"textbf{.boldmath (.*?)}", tex.read_text())
+    assert bold == [cell.replace("±", r"$\pm$") for cell in cells] * 2
+    assert 'alt="other accuracy by size"' in report.read_text("utf-8")
+
+    drawing = "evaluate", table, "-m", "pca", "--dimensions", "1,3", "--figures", figures
+    assert run(*drawing).exit_code == 0
+    drawn = figures / "facerec-accuracy-by-dimension.pdf"
+    assert drawn.read_bytes().startswith(b"%PDF")
+    assert "Projections" in set(ET.parse(drawn.with_suffix(".svg")).getroot().itertext())
+    assert run(*drawing).exit_code == 0
+    drawn.write_text("mine")
+    assert (run(*drawing).exit_code, drawn.read_text()) == (2, "mine")
+
+
+def test_levels_of_corruption_are_columns_and_a_curve(tmp_path):
+    report = tmp_path / "r.html"
+    options = "--noise", "0,50%", "--noise", "100%", "--report", report, "--no-open-set"
+    shown = run("evaluate", "orl", "-m", "nn", "--shots", "1:2", *options).stdout
+    assert re.search(r"Method +0% +50% +100%", shown)
+    clear, half, full = map(float, re.search(r"^nn (.*)", shown, re.MULTILINE)[1].split())
+    assert clear > half > full
+    assert "accuracy by noise" in report.read_text("utf-8")
+
+
+def test_pairs_get_a_table_a_curve_and_their_answers(tmp_path):
+    lines = ["2 2"]
+    for a, b in ("s1", "s2"), ("s3", "s4"):
+        lines += [f"{a} 1 2", f"{b} 1 2", f"{a} 1 {b} 1", f"{a} 2 {b} 3"]
+    (pairs := tmp_path / "pairs.txt").write_text("\n".join(lines))
+    command = "evaluate", "orl", "-m", "nn", "--pairs", pairs
+    report, answers = tmp_path / "r.html", tmp_path / "a.csv"
+    assert "8 pairs in 2 folds" in run(*command, "--report", report, "--answers", answers).stdout
+    assert "(ROC)" in Page(report).text
+    [figures] = json.loads(run(*command, "--json").stdout)["results"]
+    right = [row["right"] for row in csv.DictReader(answers.read_text("utf-8-sig").splitlines())]
+    assert figures["accuracy"] == right.count("True") / 8
+    assert "overwrite an input" in run(*command, "--csv", pairs, "--force").stderr
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_alone_and_inside_a_paper(tmp_path):
+    rows = [[label, "†1.0 ± 0.1"] for label in (*HOSTILE, "Zoë Łą 顔 ~^", "wide " * 40)]
+    (tmp_path / "t.tex").write_text(
+        latex.to_latex([sheets.Sheet("t_#", "ab", rows, best={(0, 1)})])
+    )
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        r"\input{t}\input{t}\typeout{STILL GOING}\end{document}"
+    )
+    for name in "t", "paper":
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", name]
+        log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+        assert (b"STILL GOING" in log) == (name == "paper")
+        assert name == "paper" or b"Overfull" not in log
 
 
 def test_the_report_is_complete_and_labels_stay_text(tmp_path, orl):
@@ -125,11 +234,11 @@ def test_the_report_is_complete_and_labels_stay_text(tmp_path, orl):
 def test_exports_and_plots_keep_text_as_text():
     cells = list(csv.reader(sheets.to_csv([{"a": "=1+1", "b": " @x", "c": -1.5}]).splitlines()))
     assert cells[1] == ["'=1+1", "' @x", "-1.5"]
-    latex = sheets.to_latex([sheets.Sheet("t", ["a"], [[label] for label in HOSTILE])])
-    assert r"\textbackslash{}input\{x\}\&\% \\" in latex
-    assert not re.search(r"(?<!\\)\$|\x1b|^\[", latex, re.MULTILINE)
+    tex = latex.to_latex([sheets.Sheet("t", ["a"], [[label] for label in HOSTILE])])
+    assert r"\textbackslash{}input\{x\}\&\% \\" in tex
+    assert not re.search(r"(?<!\\)\$|\x1b|^\[", tex, re.MULTILINE)
     names = ["<b>", r"$\nonsense$", "_hidden", "顔"]
-    uri = plots.lines([1, 2], dict.fromkeys(names, (1, 2)), "x", "y")
+    uri = plots.lines("t", [1, 2], dict.fromkeys(names, (1, 2)), "x", "y").uri
     drawn = ET.fromstring(base64.b64decode(uri.partition(",")[2])).itertext()
     assert set(names) <= set(drawn)
 

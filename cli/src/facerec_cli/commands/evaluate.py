@@ -1,116 +1,135 @@
 """``facerec evaluate``."""
 
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from facerec.errors import UsageError
 from facerec_cli import console, options
-from facerec_cli.report import comparison, files, sheets
+from facerec_cli.lists import COUNT, LEVEL, list_option
+from facerec_cli.report import comparison, files, latex, sheets
 
-_COUNT = click.IntRange(1)
+if TYPE_CHECKING:
+    from facerec.evaluation import Verification
+
+# The options that are ``facerec.evaluate``'s keywords as they stand.
+_PASSED_ON = (
+    "repeats",
+    "test",
+    "shots",
+    "folds",
+    "picture",
+    "max_probes",
+    "dimensions",
+    "seed",
+    "jobs",
+    "scheduler",
+    "resume",
+)
+_LISTS = "train_per_class", "occlude", "noise", "paste"
 
 
 @click.command("evaluate")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @click.option(
     "-m",
     "--method",
     "methods",
-    metavar="CHAIN",
+    metavar="[NAME=]CHAIN",
     multiple=True,
-    help="A chain; give several to compare.  [default: auto]",
+    help="A chain; give several to compare. Tables show its NAME.  [default: auto]",
 )
-@click.option(
-    "--train-per-class", type=_COUNT, metavar="L", help="Samples to train on.  [default: half]"
-)
-@click.option("--repeats", type=_COUNT, metavar="R", help="Random splits.  [default: 10]")
+@list_option("--train-per-class", COUNT, "L", "Samples of each class to train on.  [default: half]")
+@click.option("--repeats", type=COUNT, metavar="R", help="Random splits.  [default: 10]")
 @click.option("--test", metavar="DATA", help="A fixed test set.")
 @click.option(
-    "--rank",
-    "ranks",
-    type=_COUNT,
-    metavar="K",
-    multiple=True,
-    help="Report rank-K accuracy.  [default: 5]",
+    "--shots",
+    metavar="TRAIN[:TEST]",
+    help="Split by each image's place among its person's, such as 1-7:14-20. "
+    "'same' draws the same random shots of everyone.",
 )
+@click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
+@click.option("--pairs", metavar="FILE", help="Judge the pairs of a list in LFW's format.")
+@list_option("--rank", COUNT, "K", "Report rank-K accuracy.  [default: 5]")
+@list_option("--dimensions", COUNT, "D", "Also report accuracy with only D projections.")
 @click.option(
     "--open-set/--no-open-set",
     default=None,
     help="Also test with strangers, which fits twice.  [default: with --far or --report]",
 )
 @click.option("--far", type=options.Rate(), help="The false-accept rate to report.  [default: 1%]")
-@click.option(
+@list_option(
     "--occlude",
-    type=options.Rate(),
-    metavar="SIDE",
-    help="Black out a block of each probe, such as 30% of its height and width.",
+    LEVEL,
+    "SIDE",
+    "Black out a block of each probe, such as 30% of its height and width.",
 )
-@click.option("--max-probes", type=_COUNT, metavar="N", help="The most probes a split.")
+@list_option("--noise", LEVEL, "SHARE", "Give this share of each probe's pixels random values.")
+@list_option("--paste", LEVEL, "SHARE", "Cover this share of each probe with an unrelated picture.")
+@click.option("--picture", metavar="FILE", help="The picture for --paste.  [default: a temple]")
+@click.option("--max-probes", type=COUNT, metavar="N", help="The most probes a split.")
 @files.running_options
-@files.export_options
+@files.export_options("report", "csv", "latex", "splits", "answers")
 @options.as_json
 @options.data_options
 def command(
-    data: str,
+    data: tuple[str, ...],
     methods: tuple[str, ...],
-    train_per_class: int | None,
-    repeats: int | None,
-    test: str | None,
-    ranks: tuple[int, ...],
+    pairs: str | None,
+    rank: list[int],
     open_set: bool | None,
     far: float | None,
-    occlude: float | None,
-    max_probes: int | None,
-    seed: int,
-    jobs: int,
-    scheduler: str | None,
-    resume: bool,
-    report: Path | None,
-    csv: Path | None,
-    latex: Path | None,
     as_json: bool,
-    **reading: Any,
+    **given: Any,
 ) -> None:
-    """Compare methods on the same splits of a data set.
+    """Compare methods on the same splits of one data set, or of several.
 
     \b
-    Example:
+    Examples:
       facerec evaluate orl -m 'unit + jslr' -m 'unit + lda' --train-per-class 5
+      facerec evaluate orl -m 'LDA=unit + lda' --train-per-class 2,3,5 --latex table.tex
     """
     import facerec
+    from facerec.evaluation import Study
 
-    files.check([data, test], report=report, csv=csv, latex=latex)
-    evaluation = facerec.evaluate(
-        data,
+    exports = files.Exports.checked(given, [*data, given["test"], given["picture"], pairs])
+    if pairs is not None and (rank or "splits" in exports.paths):
+        raise UsageError("--pairs has no ranks, and its file holds the splits already.")
+    settings = {name: given.pop(name) for name in _PASSED_ON}
+    settings |= {name: values for name in _LISTS if (values := given.pop(name))}
+    outcome: Study | Verification = facerec.evaluate(
+        list(data),
         methods or "auto",
-        train_per_class=train_per_class,
-        repeats=repeats,
-        seed=seed,
-        test=test,
-        ranks=sorted({1, *(ranks or [5])}),
-        open_set=bool(far or report) if open_set is None else open_set,
+        pairs=pairs,
+        ranks=sorted({1, *(rank or [5])}),
+        open_set=bool(far or "report" in exports.paths) if open_set is None else open_set,
         far=far or 0.01,
-        occlude=occlude or 0,
-        max_probes=max_probes,
-        jobs=jobs,
-        scheduler=scheduler,
-        resume=resume,
-        reading=reading,
+        reading=given,
+        **settings,
     )
-    if as_json:
-        console.say_json(evaluation.to_json())
+    if isinstance(outcome, Study):
+        tables = comparison.study_sheets(outcome)
     else:
-        comparison.show(evaluation)
-    failed = {result.method: result.failure for result in evaluation.results if result.failure}
-    for method, failure in failed.items():
-        console.note(console.plain(f"Error: {method} failed: {failure.message}"))
-    files.write(csv, lambda: sheets.to_csv(comparison.records(evaluation)))
-    files.write(latex, lambda: sheets.to_latex(comparison.sheets(evaluation)))
-    if report:
+        tables = comparison.pair_sheets(outcome)
+    if as_json:
+        console.say_json(outcome.to_json())
+    elif isinstance(outcome, Study) and len(outcome) == 1:
+        comparison.show(outcome.evaluations[0])
+    else:
+        comparison.say(tables)
+    for failure in comparison.failures(outcome):
+        console.note(console.plain(f"Error: {failure}"))
+
+    exports.write("csv", lambda: sheets.to_csv(comparison.records(outcome)))
+    exports.write("latex", lambda: latex.to_latex(tables))
+    exports.write("answers", lambda: sheets.to_csv(outcome.answer_records()))
+    if isinstance(outcome, Study):
+        exports.write("splits", lambda: sheets.to_csv(outcome.split_records()))
+    if exports.draws:
         from facerec_cli.report import comparison_page
 
-        files.write(report, lambda: comparison_page.page(evaluation, Path(data).name or data))
-    if failed:
-        misused = not evaluation.finished and all(failure.is_usage for failure in failed.values())
+        comparison_page.page(outcome, settings["seed"]).export(exports)
+    failed = [result.failure for result in outcome.results]
+    if any(failed):
+        misused = all(failure and failure.is_usage for failure in failed)
         click.get_current_context().exit(2 if misused else 1)

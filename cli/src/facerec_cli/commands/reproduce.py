@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from facerec_cli import console, options
-from facerec_cli.report import files, reproduction, sheets
+from facerec_cli.lists import COUNT, list_option
+from facerec_cli.report import files, latex, reproduction, sheets
 
 
 @click.command("reproduce")
@@ -14,20 +15,14 @@ from facerec_cli.report import files, reproduction, sheets
 @click.option("--data", metavar="DIR", required=True, help="The folder that holds the data sets.")
 @click.option("--quick", is_flag=True, help="Run a sample of the settings, in a few minutes.")
 @click.option("--only", metavar="NAME", multiple=True, help="Run this experiment alone.")
-@click.option("--repeats", type=click.IntRange(1), metavar="R", help="Random splits a setting.")
+@list_option("--train-per-class", COUNT, "L", "Run only the rows of these training sizes.")
+@click.option("--repeats", type=COUNT, metavar="R", help="Random splits a setting.  [default: 10]")
+@click.option("--max-probes", type=COUNT, metavar="N", help="The most probes of a random split.")
 @click.option("--all-probes", is_flag=True, help="Lift the limit on the probes of a split.")
 @files.running_options
-@files.export_options
+@files.export_options("report", "csv", "latex")
 @options.as_json
-def command(
-    paper: str,
-    data: str,
-    report: Path | None,
-    csv: Path | None,
-    latex: Path | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+def command(paper: str, data: str, as_json: bool, **settings: Any) -> None:
     """Repeat the experiments of a PAPER, such as jslr or subset_src.
 
     Data sets are found by their names: ar, feret, orl, pie, pie_c29, usps, yale, yaleb and
@@ -38,8 +33,9 @@ def command(
       facerec reproduce jslr --data datasets/ --quick
     """
     import facerec
+    from facerec.evaluation.shelf import Shelf
 
-    files.check([], report=report, csv=csv, latex=latex)
+    exports = files.Exports.checked(settings, Shelf(Path(data).expanduser()).held())
     result = facerec.reproduce(paper, data, **settings)
     if as_json:
         console.say_json(result.to_json())
@@ -47,8 +43,11 @@ def command(
         reproduction.show(result)
     for failure in result.failures:
         console.note(console.plain(f"Error: {failure}"))
-    files.write(csv, lambda: sheets.to_csv(reproduction.records(result)))
-    files.write(latex, lambda: sheets.to_latex([reproduction.sheet(t, " ") for t in result.tables]))
-    files.write(report, lambda: reproduction.page(result))
+    exports.write("csv", lambda: sheets.to_csv(reproduction.records(result)))
+    exports.write(
+        "latex", lambda: latex.to_latex([reproduction.sheet(t, " ") for t in result.tables])
+    )
+    if exports.draws:
+        reproduction.page(result).export(exports)
     if result.failures:
         click.get_current_context().exit(1)

@@ -1,50 +1,115 @@
-"""An evaluation as a page."""
+"""What ``evaluate`` returns, as a page."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from facerec import Evaluation, Result
 from facerec.chains.notation import Link, Spec, parse, write
+from facerec.evaluation import Evaluation, Result, Study, Verification
 from facerec.evaluation.statistics import DET_RATES
 from facerec_cli.report import comparison, plots
-from facerec_cli.report.page import Faces, Section, render
+from facerec_cli.report.page import Faces, Page, Section
 from facerec_cli.report.sheets import Sheet
 
 _MAX_RANK = 20
 _CONFUSIONS = 5
 
 
-def page(evaluation: Evaluation, name: str) -> str:
-    """The HTML for the data set called ``name``."""
-    failures = [f"{r.method} failed: {r.failure.message}" for r in evaluation.results if r.failure]
-    sections = [
-        Section("", failures, comparison.sheets(evaluation)),
-        Section("", [*comparison.choices(evaluation), *evaluation.notes]),
-    ]
+def page(outcome: Study | Verification, seed: int) -> Page:
+    """One setting is shown in full. Of several, the tables come first and the details fold."""
+    sections = [Section("", comparison.failures(outcome))]
+    notes = [Section("Notes", outcome.notes)] * bool(outcome.notes)
+    if isinstance(outcome, Verification):
+        return Page(
+            f"Pairs judged on {Path(outcome.name).name}",
+            [*sections, *_pairs(outcome), *notes],
+            seed,
+        )
+    parts = comparison.by_data(outcome)
+    if len(outcome) == 1:
+        sections += _details(outcome.evaluations[0], "")
+    else:
+        sections += [_overview(name, evaluations) for name, evaluations in parts.items()]
+    return Page(f"Methods compared on {', '.join(parts)}", [*sections, *notes], seed)
+
+
+def _overview(name: str, evaluations: list[Evaluation]) -> Section:
+    short, tables, drawn = Path(name).stem, [], []
+    if len(evaluations) == 1:
+        tables = comparison.sheets(evaluations[0])
+    for series in comparison.series(name, evaluations) if len(evaluations) > 1 else ():
+        tables += comparison.series_sheets(series)
+        rates = series.values(lambda result: 100 * result.accuracy)
+        if rates and len(series.places) > 1:
+            title, axis = f"{short} accuracy by {series.kind}", series.axis.capitalize()
+            drawn.append(plots.lines(title, series.places, rates, axis, "Accuracy %"))
+    folded = {
+        f"In full: {one.protocol}": list(_details(one, f"{short} {_label(one)} "))
+        for one in evaluations
+    }
+    return Section(name, sheets=tables, plots=drawn, folded=folded)
+
+
+def _label(evaluation: Evaluation) -> str:
+    size, spoiled = evaluation.protocol.train_per_class, evaluation.protocol.corruption
+    return f"size {size}" * bool(size) + f" {spoiled.kind} {100 * spoiled.level:g}" * bool(
+        spoiled.kind
+    )
+
+
+def _details(evaluation: Evaluation, label: str) -> Iterator[Section]:
+    """``label`` begins the name of each plot."""
     if evaluation.finished:
-        sections += [*_curves(evaluation), *_sweeps(evaluation), *_mistakes(evaluation)]
-        sections += _projections(evaluation)
-    return render(f"Methods compared on {name}", sections, evaluation.protocol.seed)
+        yield Section("", sheets=comparison.sheets(evaluation))
+        yield Section("", comparison.choices(evaluation))
+        yield from _curves(evaluation, label)
+        yield from _sweeps(evaluation, label)
+        yield from _mistakes(evaluation)
+        yield from _projections(evaluation)
 
 
-def _curves(evaluation: Evaluation) -> Iterator[Section]:
-    results = evaluation.finished
+def _pairs(verification: Verification) -> Iterator[Section]:
+    yield Section("", sheets=comparison.pair_sheets(verification))
+    accepted = {
+        result.name: [100 * (1 - missed) for missed in result.rates(verification.far).det]
+        for result in verification.finished
+    }
+    if accepted:
+        labels = "Pairs of two people accepted %", "Pairs of one person accepted %"
+        yield Section(
+            "Receiver operating characteristic (ROC)",
+            ["What is accepted as one person as the threshold moves. Higher is better."],
+            plots=[plots.lines("ROC", (100 * DET_RATES).tolist(), accepted, *labels, log_x=True)],
+        )
+
+
+def _curves(evaluation: Evaluation, label: str) -> Iterator[Section]:
+    results, counts = evaluation.finished, evaluation.protocol.dimensions
+    curves = {r.name: [100 * rate for rate in r.dimension_curve(counts).values()] for r in results}
+    if curves := {name: curve for name, curve in curves.items() if curve}:
+        plot = plots.lines(
+            f"{label}accuracy by dimension", counts, curves, "Projections", "Accuracy %"
+        )
+        yield Section("Accuracy against dimension", plots=[plot])
     ranks = range(1, min(len(set(evaluation.data.y)), _MAX_RANK) + 1)
-    within = {r.method: [100 * r.rank_accuracy(k) for k in ranks] for r in results}
+    within = {r.name: [100 * r.rank_accuracy(k) for k in ranks] for r in results}
     yield Section(
         "Cumulative match (CMC)",
         ["How often the right person is among the best candidates. A tie counts against them."],
-        plots=[plots.lines(ranks, within, "Rank", "Accuracy %")],
+        plots=[plots.lines(f"{label}CMC", ranks, within, "Rank", "Accuracy %")],
     )
-    if missed := {r.method: [100 * m for m in r.open_set.det] for r in results if r.open_set}:
-        labels = "Strangers named %", "Known people not named rightly %"
+    if missed := {r.name: [100 * m for m in r.open_set.det] for r in results if r.open_set}:
+        rates, axes = (
+            (100 * DET_RATES).tolist(),
+            ("Strangers named %", "Known people not named rightly %"),
+        )
         yield Section(
             "Detection error trade-off (DET)",
             ["The two kinds of error as a threshold on the best score moves. Lower is better."],
-            plots=[plots.lines((100 * DET_RATES).tolist(), missed, *labels, log_x=True)],
+            plots=[plots.lines(f"{label}DET", rates, missed, *axes, log_x=True)],
         )
 
 
@@ -59,7 +124,7 @@ def _settings(value: Any, place: str = "") -> Iterator[tuple[str, str]]:
             yield from _settings(given, f"{place}{value.name}.{key}.")
 
 
-def _sweeps(evaluation: Evaluation) -> Iterator[Section]:
+def _sweeps(evaluation: Evaluation, label: str) -> Iterator[Section]:
     curves: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
     for result in evaluation.finished:
         best: dict[str, dict[str, float]] = defaultdict(dict)
@@ -68,14 +133,14 @@ def _sweeps(evaluation: Evaluation) -> Iterator[Section]:
                 best[parameter][value] = max(best[parameter].get(value, 0), 100 * accuracy)
         for parameter, values in best.items():
             if len(values) > 1:
-                curves[parameter][result.method] = values
+                curves[parameter][result.name] = values
     drawn = []
     for parameter, methods in curves.items():
         x = list(dict.fromkeys(value for values in methods.values() for value in values))
         if plots.axis(x) != x:
             x.sort(key=float)
         series = {method: list(map(values.get, x)) for method, values in methods.items()}
-        drawn.append(plots.lines(x, series, parameter, "Held-out accuracy %"))
+        drawn.append(plots.lines(label + parameter, x, series, parameter, "Held-out accuracy %"))
     if drawn:
         text = "On held-out training samples, at the best value of any other list in the chain."
         yield Section("Accuracy against each searched parameter", [text], plots=drawn)
@@ -83,7 +148,7 @@ def _sweeps(evaluation: Evaluation) -> Iterator[Section]:
 
 def _mistakes(evaluation: Evaluation) -> Iterator[Section]:
     data, title = evaluation.data, "Most confused people"
-    found = {result.method: result.confusions(_CONFUSIONS) for result in evaluation.finished}
+    found = {result.name: result.confusions(_CONFUSIONS) for result in evaluation.finished}
     if not any(found.values()):
         return
     if data.X.ndim == 2:
@@ -111,7 +176,7 @@ def _mistakes(evaluation: Evaluation) -> Iterator[Section]:
 
 
 def _projections(evaluation: Evaluation) -> list[Section]:
-    faces = {r.method: drawn for r in evaluation.finished if (drawn := _learned_faces(r))}
+    faces = {r.name: drawn for r in evaluation.finished if (drawn := _learned_faces(r))}
     text = "The leading projections of the first split. Grey is zero weight."
     return [Section("What the methods learned", [text], faces=faces)] if faces else []
 

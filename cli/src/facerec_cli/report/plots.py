@@ -1,11 +1,13 @@
-"""Plots and pictures as data URIs, so that a page needs no other file."""
+"""Plots and pictures: as files, and as data URIs so that a page needs no other file."""
 
 import base64
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import matplotlib
 import numpy as np
@@ -19,24 +21,47 @@ from facerec_cli.console import plain
 _DASHES = "-", "--", ":", "-."
 
 
-def _uri(kind: str, content: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 @contextmanager
 def _style() -> Iterator[None]:
     # Text stays text: dollars start no formula, and the browser's fonts draw any script.
     text = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "font.size": 9}
+    text["pdf.fonttype"] = 42  # TrueType, since publishers refuse Type 3 fonts.
     frame = {"axes.spines.top": False, "axes.spines.right": False, "svg.hashsalt": "facerec"}
     with matplotlib.rc_context(text | frame), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
-def _svg(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", bbox_inches="tight", metadata={"Date": None})
-    return _uri("image/svg+xml", content)
+@dataclass(frozen=True)
+class Plot:
+    """A figure, and what it shows."""
+
+    title: str
+    figure: Figure
+
+    @property
+    def name(self) -> str:
+        """The title, as part of a file's name."""
+        return (
+            "-".join(re.findall(r"\w+", self.title.lower())).encode()[-120:].decode(errors="ignore")
+        )
+
+    def drawn(self, form: str, metadata: Mapping[str, str]) -> bytes:
+        """A "pdf" or "svg" file. It holds no date, so the same run gives the same bytes."""
+        content, undated = io.BytesIO(), {"Date" if form == "svg" else "CreationDate": None}
+        with _style():
+            self.figure.savefig(
+                content, format=form, bbox_inches="tight", metadata={**metadata, **undated}
+            )
+        return content.getvalue()
+
+    @property
+    def uri(self) -> str:
+        return _uri("image/svg+xml", self.drawn("svg", {}))
 
 
 def axis(values: Sequence[str]) -> Sequence[float] | Sequence[str]:
@@ -48,12 +73,13 @@ def axis(values: Sequence[str]) -> Sequence[float] | Sequence[str]:
 
 
 def lines(
+    title: str,
     x: Sequence[float] | Sequence[str],
     series: Mapping[str, Sequence[float | None]],
     x_label: str,
     y_label: str,
     log_x: bool = False,
-) -> str:
+) -> Plot:
     """A line for each of ``series``. Texts in ``x`` are spaced evenly."""
     with _style():
         figure = Figure((5.6, 3.3))
@@ -82,12 +108,16 @@ def lines(
         axes.grid(alpha=0.25)
         names = [textwrap.fill(plain(name), 36) for name in series]
         axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
-        return _svg(figure)
+        return Plot(title, figure)
 
 
 def surface(
-    columns: Sequence[str], rows: Mapping[str, Sequence[float | None]], x_label: str, y_label: str
-) -> str:
+    title: str,
+    columns: Sequence[str],
+    rows: Mapping[str, Sequence[float | None]],
+    x_label: str,
+    y_label: str,
+) -> Plot:
     """A grid of numbers, coloured by their size."""
     values = np.array(list(rows.values()), float)
     with _style():
@@ -101,7 +131,7 @@ def surface(
         axes.set_xticks(np.arange(len(columns)) + 0.5, map(plain, columns))
         axes.set_yticks(np.arange(len(rows)) + 0.5, map(plain, rows))
         axes.set(xlabel=plain(x_label), ylabel=plain(y_label))
-        return _svg(figure)
+        return Plot(title, figure)
 
 
 def picture(pixels: ArrayLike) -> str:
@@ -110,4 +140,4 @@ def picture(pixels: ArrayLike) -> str:
     image.thumbnail((256, 256))
     content = io.BytesIO()
     image.save(content, "PNG")
-    return _uri("image/png", content)
+    return _uri("image/png", content.getvalue())

@@ -1,15 +1,14 @@
 """A paper's reproduction as tables and as a page."""
 
 import shutil
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from facerec_cli import console
 from facerec_cli.report.sheets import Sheet
 
 if TYPE_CHECKING:
-    from facerec.evaluation.papers import Cell, Table
-    from facerec.evaluation.reproduction import Reproduction
+    from facerec.evaluation import Cell, Reproduction, Table
+    from facerec_cli.report.page import Page
 
 
 def sheet(table: "Table", details: str | None = None) -> Sheet:
@@ -29,13 +28,27 @@ def sheet(table: "Table", details: str | None = None) -> Sheet:
         [row.setting, row.source, *(text(row.cells.get(name)) for name in table.columns)]
         for row in table.rows
     ]
-    notes = [table.note] * bool(table.note)
+    notes = [table.note] * bool(table.note) + [f"Note that {table.unlike}."] * bool(table.unlike)
     if table.axis:
         notes.append(f"Columns: {table.axis}.")
     if details and any(cell.dimension for row in table.rows for cell in row.cells.values()):
         notes.append("± is the standard deviation over splits; in brackets, the projections.")
     title = f"{table.name}: {table.title}. {table.unit}"
-    return Sheet(title, [table.setting, "Source", *table.columns], rows, 2, notes)
+    return Sheet(title, [table.setting, "Source", *table.columns], rows, 2, notes, _best(table))
+
+
+def _best(table: "Table") -> set[tuple[int, int]]:
+    """The highest accuracy of each row that compares methods."""
+    if table.axis or not table.unit.startswith("Accuracy"):
+        return set()
+    return {
+        (place, 2 + column)
+        for place, row in enumerate(table.rows)
+        for column, name in enumerate(table.columns)
+        if len(row.cells) > 1
+        and name in row.cells
+        and row[name] == max(map(row.__getitem__, row.cells))
+    }
 
 
 def claims_sheet(reproduction: "Reproduction") -> Sheet:
@@ -46,11 +59,11 @@ def claims_sheet(reproduction: "Reproduction") -> Sheet:
 def records(reproduction: "Reproduction") -> list[dict[str, Any]]:
     """A record for each figure."""
     return [
-        {"table": table.name, "unit": table.unit, "setting": row.setting, "source": row.source}
-        | {"column": name, **asdict(cell)}
-        for table in reproduction.tables
-        for row in table.rows
-        for name, cell in row.cells.items()
+        {"table": table["name"], "unit": table["unit"], "setting": row["setting"]}
+        | {"source": row["source"], "column": name, **cell}
+        for table in reproduction.to_json()["tables"]
+        for row in table["rows"]
+        for name, cell in row["cells"].items()
     ]
 
 
@@ -91,10 +104,10 @@ def show(reproduction: "Reproduction") -> None:
         console.say(line)
 
 
-def page(reproduction: "Reproduction") -> str:
-    """The HTML: the verdicts, then each table or its plot."""
+def page(reproduction: "Reproduction") -> "Page":
+    """The verdicts, then each table or its plot."""
     from facerec_cli.report import plots
-    from facerec_cli.report.page import Section, render
+    from facerec_cli.report.page import Page, Section
 
     failures = [f"Failed: {failure}" for failure in reproduction.failures]
     claims = claims_sheet(reproduction)
@@ -110,8 +123,12 @@ def page(reproduction: "Reproduction") -> str:
         }
         drawn = []
         if table.plot == "surface":
-            drawn.append(plots.surface(table.columns, series, table.axis, table.setting))
+            drawn.append(
+                plots.surface(table.name, table.columns, series, table.axis, table.setting)
+            )
         elif table.plot == "lines":
-            drawn.append(plots.lines(plots.axis(table.columns), series, table.axis, table.unit))
+            drawn.append(
+                plots.lines(table.name, plots.axis(table.columns), series, table.axis, table.unit)
+            )
         sections.append(Section(figures.title, sheets=[figures], plots=drawn))
-    return render(reproduction.title, sections, reproduction.seed)
+    return Page(reproduction.title, sections, reproduction.seed)

@@ -1,29 +1,16 @@
-"""Tables of text, and the files that they export as. Whatever a cell holds stays text."""
+"""Tables of text, and records as CSV. Whatever a cell holds stays text."""
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from facerec_cli.console import plain
 
-_LATEX = {
-    **{ord(mark): f"\\{mark}" for mark in "#$%&_{}"},
-    **{ord(mark): f"{{{mark}}}" for mark in "[]*"},  # After \\ they would be read as options.
-    **str.maketrans(
-        {
-            "\\": r"\textbackslash{}",
-            "~": r"\textasciitilde{}",
-            "^": r"\textasciicircum{}",
-            "<": r"\textless{}",
-            ">": r"\textgreater{}",
-            "|": r"\textbar{}",
-            '"': r"\texttt{\char34}",
-            "±": r"$\pm$",
-        }
-    ),
-}
+TIED = "†"
+"""Marks a figure that the data do not tell from the best."""
 
 
 @dataclass(frozen=True)
@@ -35,29 +22,12 @@ class Sheet:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
     notes: Sequence[str] = ()
+    best: Collection[tuple[int, int]] = ()
+    """The row and the column of each figure to set in bold."""
 
 
-def to_latex(sheets: Sequence[Sheet]) -> str:
-    """A ``table`` for each sheet. They need the booktabs package."""
-
-    def text(cell: str) -> str:
-        return plain(cell).translate(_LATEX)
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(text, cells)) + r" \\"
-
-    lines = [r"% Needs \usepackage{booktabs}"]
-    for sheet in sheets:
-        columns = "l" * sheet.text_columns + "r" * (len(sheet.header) - sheet.text_columns)
-        caption = text(" ".join([f"{sheet.title}.", *sheet.notes]))
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(sheet.header), r"\midrule"]
-        lines += [*map(line, sheet.rows), r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join(lines)
-
-
-def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
-    """A row a record, with numbers at full precision."""
+def to_csv(records: Iterable[Mapping[str, Any]]) -> str:
+    """A row a record, with numbers at full precision. Those of an iterator have the same keys."""
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
@@ -66,9 +36,13 @@ def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
         return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
 
     text = io.StringIO()
-    writer = csv.DictWriter(text, list({name: 0 for record in records for name in record}))
+    rest = iter(records)
+    first = list(islice(rest, None if isinstance(records, Sequence) else 1))
+    writer = csv.DictWriter(text, list({name: 0 for record in first for name in record}))
     writer.writeheader()
-    writer.writerows({name: cell(value) for name, value in record.items()} for record in records)
+    writer.writerows(
+        {name: cell(value) for name, value in record.items()} for record in chain(first, rest)
+    )
     return text.getvalue()
 
 
