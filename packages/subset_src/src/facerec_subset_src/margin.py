@@ -93,7 +93,10 @@ def _repel(
     hinge = 0.0
     for row in range(len(products)):
         i = first + row
-        limit = reach[i].max() - norms[i]
+        limit = reach[i, 0]
+        for place in range(1, reach.shape[1]):  # An array's max() is slow to compile.
+            limit = max(limit, reach[i, place])
+        limit -= norms[i]
         for start in range(0, len(points), _STRIDE):
             columns = range(np.uintp(start), np.uintp(min(start + _STRIDE, len(points))))
             near = False

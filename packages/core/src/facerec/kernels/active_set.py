@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.kernels.arrays import float_matrices
-from facerec.kernels.compiling import kernel
+from facerec.kernels.compiling import kernel, subkernel
 from facerec.kernels.runtime import map_blocks
 from facerec.kernels.types import Array
 
@@ -58,7 +58,9 @@ def _solve_all(
     atoms = targets.shape[1]
     correlation = np.empty(atoms, targets.dtype)
     support, x = np.empty(atoms, np.intp), np.empty(atoms)
-    candidates = np.arange(min(atoms, _CANDIDATES))
+    candidates = np.empty(min(atoms, _CANDIDATES), np.intp)
+    for j in range(len(candidates)):  # np.arange would take a tenth of a second to compile.
+        candidates[j] = j
     factor = np.empty(0)
     unfinished = 0
     for probe in range(len(targets)):
@@ -88,13 +90,13 @@ def _solve_all(
     return unfinished
 
 
-@kernel
+@subkernel
 def _row(i: int) -> int:
     """Where row ``i`` starts in a packed lower triangle."""
     return i * (i + 1) // 2
 
 
-@kernel
+@subkernel
 def _grown(array: Array, size: int) -> Array:
     larger = np.empty(size)
     for i in range(len(array)):
@@ -102,7 +104,7 @@ def _grown(array: Array, size: int) -> Array:
     return larger
 
 
-@kernel
+@subkernel
 def _correlate(
     gram: Array, target: Array, support: Array, x: Array, active: int, correlation: Array
 ) -> None:
@@ -123,7 +125,7 @@ def _correlate(
         correlation[support[i]] = 0
 
 
-@kernel
+@subkernel
 def _recruit(correlation: Array, limit: float, positive: bool, candidates: Array) -> int:
     """Fill ``candidates`` with the atoms that break the conditions most; return how many."""
     if not positive:
@@ -153,7 +155,7 @@ def _recruit(correlation: Array, limit: float, positive: bool, candidates: Array
     return size
 
 
-@kernel
+@subkernel
 def _eliminate(spanned: Array, rank: int, shares: Array, first: int) -> None:
     """Subtract from row ``rank`` the rows above it, weighted by ``shares[first:]``."""
     for i in range(0, rank - 3, 4):
@@ -173,7 +175,7 @@ def _eliminate(spanned: Array, rank: int, shares: Array, first: int) -> None:
             spanned[rank, j] -= p * spanned[i, j]
 
 
-@kernel
+@subkernel
 def _back_substitute(factor: Array, rank: int, z: Array) -> None:
     """``z = L^-T z``, four rows at a time."""
     i = rank - 1
@@ -196,7 +198,7 @@ def _back_substitute(factor: Array, rank: int, z: Array) -> None:
         i -= 1
 
 
-@kernel
+@subkernel
 def _remove(factor: Array, spanned: Array, rank: int, place: int, turns: Array) -> None:
     """Drop row ``place`` of the factor. Givens rotations make it triangular again."""
     one = np.uintp(1)
@@ -220,7 +222,7 @@ def _remove(factor: Array, spanned: Array, rank: int, place: int, turns: Array) 
             spanned[i, k], spanned[i + 1, k] = cosine * p + sine * q, cosine * q - sine * p
 
 
-@kernel
+@subkernel
 def _descend(
     gram: Array,
     target: Array,

@@ -20,11 +20,13 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, event, serialize
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise. Infinities keep their meaning.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {"fastmath": _REORDER, "error_model": "numpy", "no_cfunc_wrapper": True}
 _LIBRARIES = {"llvmlite", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 _DIGEST_BYTES = 32
 
@@ -34,10 +36,18 @@ def kernel(function: Function) -> Function:
 
     It may call kernels and read constants of any module, and is compiled again when they change.
     """
-    compiled = numba.njit(nogil=True, fastmath=_REORDER, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError, OSError):  # No folder is writable.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def subkernel(function: Function) -> Function:
+    """Mark a function that only kernels call. It compiles in less time than a kernel would.
+
+    It needs no way in from Python, and is not compiled anew for each constant that it is given.
+    """
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 class _Cache(caching.FunctionCache):

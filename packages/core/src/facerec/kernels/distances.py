@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facerec.kernels.arrays import float_matrices, index_array
-from facerec.kernels.compiling import kernel
+from facerec.kernels.compiling import kernel, subkernel
 from facerec.kernels.products import product
 from facerec.kernels.runtime import map_blocks
 from facerec.kernels.types import Array
@@ -185,7 +185,7 @@ def _scale_rows(rows: Array, result: Array) -> None:
             result[i, j] = rows[i, j] * scale
 
 
-@kernel
+@subkernel
 def _replace_worst(keys: Array, found: Array, i: int, size: int, key: float, index: int) -> None:
     """Put an entry in place of the root of the max-heap in row ``i``."""
     parent, child = 0, 1
@@ -201,7 +201,7 @@ def _replace_worst(keys: Array, found: Array, i: int, size: int, key: float, ind
     keys[i, parent], found[i, parent] = key, index
 
 
-@kernel
+@subkernel
 def _bound(products: Array, norms: Array, k: int, lanes: Array) -> Any:
     """A key that at least ``k`` entries lie under, and few more. It spares most heap updates."""
     for lane in range(len(lanes)):
