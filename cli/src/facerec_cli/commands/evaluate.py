@@ -90,11 +90,14 @@ def command(
       facerec evaluate orl -m 'LDA=unit + lda' --train-per-class 2,3,5 --latex table.tex
     """
     import facerec
-    from facerec.evaluation import Study
+    from facerec.kernels.ahead import compiling_ahead
 
     exports = files.Exports.checked(given, [*data, given["test"], given["picture"], pairs])
     if pairs is not None and (rank or "splits" in exports.paths):
         raise UsageError("--pairs has no ranks, and its file holds the splits already.")
+    click.get_current_context().with_resource(compiling_ahead())
+    from facerec.evaluation import Study
+
     settings = {name: given.pop(name) for name in _PASSED_ON}
     settings |= {name: values for name in _LISTS if (values := given.pop(name))}
     outcome: Study | Verification = facerec.evaluate(
