@@ -6,7 +6,8 @@ when called from several threads or after a fork, and their workers compete with
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
@@ -18,6 +19,40 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
+_LEAST_GAIN = 1.2
+"""Threads pay where they get this many seconds of processor time in a second."""
+_LONG_SECONDS = 0.1
+"""Against a job so long, what threads can lose is nothing."""
+_LONGEST_REST = 64
+_JOBS_REMEMBERED = 1024
+
+
+class _Rests:
+    """Short jobs that threads did not speed up, and for how many calls each runs on one thread.
+
+    Threads lose where another process has the other cores, or a job is mostly Python. Each further
+    loss makes the rest four times as long, and a gain ends it. Races here cost only time.
+    """
+
+    def __init__(self) -> None:
+        self.jobs: dict[Hashable, tuple[int, int]] = {}
+        """The calls left to rest, and the length of the rest."""
+
+    def is_resting(self, job: Hashable) -> bool:
+        return self.jobs.get(job, (0, 0))[0] > 0
+
+    def record(self, job: Hashable, seconds: float, processor_seconds: float) -> None:
+        left, length = self.jobs.pop(job, (0, 0))
+        if len(self.jobs) >= _JOBS_REMEMBERED:
+            self.jobs.clear()
+        if seconds >= _LONG_SECONDS:
+            return
+        if left:
+            self.jobs[job] = left - 1, length
+        elif processor_seconds < _LEAST_GAIN * seconds:
+            length = min(4 * length or 2, _LONGEST_REST)
+            self.jobs[job] = length, length
+
 
 class _Threads:
     """The pool, and the count of callers that hold BLAS to one thread."""
@@ -28,6 +63,7 @@ class _Threads:
         self.limit: Any = None
         self.allowed = 1
         self.local = threading.local()
+        self.rests = _Rests()
         self.start()
 
     def start(self) -> None:
@@ -102,8 +138,10 @@ def map_blocks(
     results: dict[int, Result] = {}
     waiting = list(enumerate(blocks))[::-1]
 
+    used: list[float] = []
+
     def drain() -> None:
-        threads.local.working = True
+        threads.local.working, before = True, time.thread_time()
         try:
             while True:
                 with threads.lock:
@@ -113,16 +151,22 @@ def map_blocks(
                 results[position] = work(block)
         finally:
             threads.local.working = False
+            used.append(time.thread_time() - before)
             with threads.lock:
                 waiting.clear()  # After an error or an interrupt, the other threads stop too.
 
+    # The blocks are the same with helpers as without, so that no result depends on the load.
+    job = getattr(work, "__code__", None), n, largest
+    wanted = 0 if threads.rests.is_resting(job) else workers - 1
     with serial_blas():
-        helpers = [threads.pool.submit(drain) for _ in range(workers - 1)]
+        start = time.perf_counter()
+        helpers = [threads.pool.submit(drain) for _ in range(wanted)]
         try:
             drain()
         finally:
             started = [helper for helper in helpers if not helper.cancel()]
             wait(started)
+        threads.rests.record(job, time.perf_counter() - start, sum(used))
     for helper in started:
         helper.result()
     return [results[position] for position in range(count)]
