@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 # Each member is named, because installing the root would leave them non-editable.
 EDITABLE := $(addprefix -e ./,$(MEMBERS))
 
-.PHONY: demo test bench accuracy installs clean
+.PHONY: demo test fuzz bench accuracy installs clean
 
 demo: $(VENV)/product
 	$(BIN)/facerec demo
@@ -17,6 +17,9 @@ test: $(VENV)/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto --dist loadfile
+
+fuzz: $(VENV)/dev
+	$(BIN)/python tests/fuzz.py $(ARGS)
 
 bench: $(VENV)/bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)

@@ -73,6 +73,14 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, face, side):
     assert read(path).reason == "more than 80 megapixels"
 
 
+def test_a_jpeg_has_its_own_limit_and_leaves_pillows_alone(face):
+    content, usual = bytearray(encoded(face, "JPEG")), Image.MAX_IMAGE_PIXELS
+    size = content.index(b"\xff\xc0") + 5
+    content[size : size + 4] = struct.pack(">HH", 30_000, 30_000)
+    assert read(bytes(content)).reason == "more than 260 megapixels"
+    assert usual == Image.MAX_IMAGE_PIXELS
+
+
 def test_too_many_bytes(tmp_path, face, monkeypatch):
     monkeypatch.setattr(images, "MAX_BYTES", 1000)
     Image.fromarray(face).save(tmp_path / "face.bmp")

@@ -44,11 +44,25 @@ class _Commands(click.Group):
         except Exception as error:
             if os.environ.get("FACEREC_DEBUG"):
                 raise
-            message = str(error)
-            if not isinstance(error, FacerecError | OSError):
-                message = f"{type(error).__name__}: {error} (FACEREC_DEBUG=1 shows where.)"
-            console.note(f"Error: {message}")
+            console.note(f"Error: {_sentence(error)}")
             ctx.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _sentence(error: Exception) -> str:
+    """An error as its cause, whichever library raised it."""
+    if isinstance(error, FacerecError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return console.plain(f"{error.filename}: " * bool(error.filename) + f"{error.strerror}.")
+    detail = console.plain(" ".join(str(error).split()).rstrip("."))
+    if isinstance(error, MemoryError):
+        return (
+            f"There is not enough memory{f' ({detail})' * bool(detail)}. "
+            "Try fewer samples, or a smaller --image-size."
+        )
+    if not detail and isinstance(cause := error.__cause__ or error.__context__, Exception):
+        return _sentence(cause)
+    return f"{detail or 'Something failed'} ({type(error).__name__}; FACEREC_DEBUG=1 shows where)."
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

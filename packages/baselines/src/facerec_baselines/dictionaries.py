@@ -43,7 +43,7 @@ class DictionaryClassifier(Classifier):
         require_count("atoms_per_class", self.atoms_per_class)
         require_number("alpha", self.alpha, positive=True)
         require_number("beta", self.beta, positive=True)
-        require_count("max_iter", self.max_iter)
+        require_count("max_iter", self.max_iter, most=100_000)
         samples, classes = self.check_training(X, y)
         order = canonical_order(samples, classes)
         front, classes = pca_front(samples[order], self.pca, len(self.classes_)), classes[order]

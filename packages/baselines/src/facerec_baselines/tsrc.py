@@ -46,7 +46,7 @@ class TSRC(Coder):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         require_count("subset_size", self.subset_size)
         require_number("width", self.width, positive=True)
-        require_count("n_passes", self.n_passes)
+        require_count("n_passes", self.n_passes, most=1000)
         gallery, _ = self.fit_gallery(X, y, whole=False)
         self.gram_ = None  # Each probe weighs the pixels differently.
         self.mean_, self.squares_ = mean_row(gallery), gallery**2

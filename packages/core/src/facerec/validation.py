@@ -3,6 +3,7 @@
 import math
 import re
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ Size = tuple[int, int]
 
 MAX_SIDE = 1024
 FLOATS = [np.dtype(np.float64), np.dtype(np.float32)]
+_LARGEST_COUNT = 2**63 - 1
+_LARGEST_NUMBER = 1e18  # Its square still fits a float32.
 
 
 def require_finite(samples: Array) -> None:
@@ -33,17 +36,25 @@ def require_finite(samples: Array) -> None:
     )
 
 
-def require_count(name: str, value: object, *also: object, least: int = 1) -> None:
-    """Refuse a parameter that is neither a whole number from ``least`` up nor one of ``also``."""
+def require_count(
+    name: str, value: object, *also: object, least: int = 1, most: int = _LARGEST_COUNT
+) -> None:
+    """Refuse a parameter that is neither a whole number in this range nor one of ``also``."""
     whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not (whole and int(value) >= least):  # type: ignore[call-overload]
-        _require_one_of(name, value, also, f"a whole number of at least {least}")
+    count = int(value) if whole else least - 1  # type: ignore[call-overload]
+    if not least <= count <= most:
+        bound = f"at most {most:,}" if count > most else f"at least {least}"
+        _require_one_of(name, value, also, f"a whole number of {bound}")
 
 
-def require_number(name: str, value: object, *also: object, positive: bool = False) -> None:
-    """Refuse a parameter that is neither a finite number from zero up nor one of ``also``."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else -1
-    if not (0 < number < math.inf or (number == 0 and not positive)):
+def require_number(
+    name: str, value: object, *also: object, positive: bool = False, most: float = _LARGEST_NUMBER
+) -> None:
+    """Refuse a parameter that is neither a number from zero to ``most`` nor one of ``also``."""
+    number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else -1
+    if number > most:
+        _require_one_of(name, value, also, f"a number of at most {most:g}")
+    if not (number > 0 or (number == 0 and not positive)):
         _require_one_of(name, value, also, f"a number {'above' if positive else 'of at least'} 0")
 
 

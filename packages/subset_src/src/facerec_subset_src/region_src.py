@@ -152,7 +152,7 @@ class RegionSRC(Classifier):
             if step is not None and not hasattr(last, "transform"):
                 raise UsageError(f"{name} must be a feature extractor, not {step!r}.")
         for name in ("regions", "candidates", "photos"):
-            require_count(name, getattr(self, name))
+            require_count(name, getattr(self, name), most=100_000)
         require_number("metric_weight", self.metric_weight)
         require_number("alpha", self.alpha, positive=True)
         if self.mirror not in (True, False, "auto"):

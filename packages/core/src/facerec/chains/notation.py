@@ -2,12 +2,14 @@
 
 import ast
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from facerec.errors import UsageError
 
 MAX_LENGTH = 2000
+MAX_DEPTH = 12
 _EXAMPLE = "A chain looks like: unit + jslr(n_components=50) + nn(metric='euclidean')"
 _CONSTANTS = {"none": None, "true": True, "false": False}
 
@@ -53,11 +55,25 @@ def parse(text: str) -> Spec:
     if len(text) > MAX_LENGTH:
         raise UsageError(f"A chain may be {MAX_LENGTH} characters long at most.")
     try:
-        return _spec(ast.parse(text.strip(), mode="eval").body)
+        spec = _spec(ast.parse(text.strip(), mode="eval").body)
+        if _depth(spec) <= MAX_DEPTH:
+            return spec
     except SyntaxError as error:
         raise UsageError(f"Cannot read the chain {text!r}: {error.msg}. {_EXAMPLE}") from None
+    except UsageError:
+        raise
+    except ValueError:
+        raise UsageError(f"The chain {text!r} holds a character that is not text.") from None
     except (RecursionError, MemoryError):
-        raise UsageError("The chain is nested too deeply.") from None
+        pass
+    raise UsageError(f"The chain is nested too deeply: brackets may go {MAX_DEPTH} deep.")
+
+
+def _depth(value: Any) -> int:
+    if isinstance(value, Spec):
+        inner = [item for link in value.links for _, item in link.parameters]
+        return 1 + max(map(_depth, inner), default=-1)
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list | tuple) else 0
 
 
 def _spec(node: ast.expr) -> Spec:
@@ -76,6 +92,8 @@ def _spec(node: ast.expr) -> Spec:
 
 def _value(node: ast.expr) -> Any:
     match node:
+        case ast.Constant(math.inf) | ast.UnaryOp(_, ast.Constant(math.inf)):
+            raise UsageError("A number in the chain is too large.")
         case ast.Constant(str() | int() | float() | None as value):
             return value
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):

@@ -188,4 +188,5 @@ def _stem(name: str) -> str:
 
 def _person(stem: str) -> str:
     forms = r"(.+)\.[^\W\d]+\.", r"(.*\d)\.[^\W\d]+", f"(.+?){_DATE}", r"(.+?)[-_ .]+\d+"
-    return next((match[1] for form in forms if (match := re.fullmatch(form, stem))), stem)
+    matches = (re.fullmatch(form, stem) for form in forms)
+    return next((match[1] for match in matches if match), stem.rstrip(".") or stem)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_raising_limit = threading.Lock()
 
 Source = File | Image.Image | Array
 
@@ -147,9 +149,8 @@ def _opened(source: File | Image.Image) -> Iterator[Image.Image]:
 def _identify(stream: IO[bytes]) -> Image.Image:
     header = stream.read(32)
     stream.seek(0)
-    # Image.open refuses 179 megapixels, by a setting that the whole process shares.
     if header.startswith(b"\xff\xd8\xff"):
-        return JpegImagePlugin.JpegImageFile(stream)
+        return _open_jpeg(stream)
     if header[4:].startswith(_HEIF_BRANDS) and b"avif" not in header:
         try:
             from pillow_heif import HeifImageFile
@@ -159,6 +160,19 @@ def _identify(stream: IO[bytes]) -> Image.Image:
             ) from None
         return HeifImageFile(stream)  # type: ignore[no-untyped-call,unused-ignore]
     return Image.open(stream, formats=_FORMATS)
+
+
+def _open_jpeg(stream: IO[bytes]) -> Image.Image:
+    """Pillow's limit of 89 megapixels is the whole process's, so it is raised only for a header."""
+    with _raising_limit:
+        usual = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = usual and max(usual, MAX_CAMERA_PIXELS)
+        try:
+            return JpegImagePlugin.JpegImageFile(stream)
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            raise DataError(f"more than {MAX_CAMERA_PIXELS // 10**6} megapixels") from None
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
 
 
 def _check_size(image: Image.Image) -> None:

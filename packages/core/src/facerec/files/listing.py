@@ -2,6 +2,7 @@
 
 import bz2
 import copy
+import errno
 import io
 import logging
 import os
@@ -49,7 +50,12 @@ class File:
         """Its length in bytes."""
         if isinstance(self.place, bytes):
             return len(self.place)
-        return self.place.stat().st_size if isinstance(self.place, Path) else self.place.file_size
+        try:
+            return (
+                self.place.stat().st_size if isinstance(self.place, Path) else self.place.file_size
+            )
+        except ValueError:  # A table may hold any text where a path should be.
+            raise OSError(errno.EINVAL, "Not a possible file name") from None
 
     def open(self) -> IO[bytes]:
         """Open it for reading."""

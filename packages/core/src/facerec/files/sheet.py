@@ -109,7 +109,8 @@ class Sheet:
         return (not self._listed and any(map(NUMBER.fullmatch, row))) or self._holds_face(row)
 
     def _holds_face(self, row: list[str]) -> bool:
-        return any(LIST.fullmatch(c) or self.is_path(c) for c in row if not NUMBER.fullmatch(c))
+        ends = (cell for cell in {*row[:40], *row[-40:]} if not NUMBER.fullmatch(cell))
+        return any(LIST.fullmatch(cell) or self.is_path(cell) for cell in ends)
 
     def _header(self, rows: dict[int, list[str]]) -> int:
         """The line of the headings, or 0: the best of those above the first whole sample."""

@@ -1,11 +1,15 @@
 """Gabor magnitudes that ignore the lighting."""
 
+import math
+
 import numpy as np
 
 from facerec.errors import UsageError
 from facerec.kernels import Array, blur, gabor_magnitudes, relative_brightness, resize
 from facerec.steps.descriptor import Descriptor
-from facerec.validation import require_count, require_number
+from facerec.validation import MAX_SIDE, require_count, require_number
+
+MAX_FEATURES = 4_000_000
 
 _BLACK = 0.15  # of the mean brightness; without it, the logarithm magnifies noise in shadows
 _LIGHT_SIGMA = 3.0
@@ -51,10 +55,10 @@ class Gabor(Descriptor):
         self.orientations = orientations
 
     def prepare(self) -> None:
-        for name in ("stride", "scales", "orientations"):
-            require_count(name, getattr(self, name))
-        require_count("height", self.height, least=self.stride)
-        require_count("width", self.width, least=self.stride)
+        for name, most in ("stride", MAX_SIDE), ("scales", 64), ("orientations", 64):
+            require_count(name, getattr(self, name), most=most)
+        require_count("height", self.height, least=self.stride, most=MAX_SIDE)
+        require_count("width", self.width, least=self.stride, most=MAX_SIDE)
         require_number("wavelength", self.wavelength, positive=True)
         side = max(self.height, self.width)
         if not 2 <= self.wavelength <= side * _SCALE_RATIO ** (1 - self.scales):
@@ -64,6 +68,11 @@ class Gabor(Descriptor):
             )
         channels = self.scales * self.orientations
         self.grid_ = (self.height // self.stride, self.width // self.stride, channels)
+        if (features := math.prod(self.grid_)) > MAX_FEATURES:
+            raise UsageError(
+                f"gabor would give {features:,} features a face, and {MAX_FEATURES:,} is the most. "
+                "Raise its stride."
+            )
 
     def mirror_order(self) -> Array:
         """The columns of an image's features, in the order that gives its mirror image's."""

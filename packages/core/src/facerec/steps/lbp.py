@@ -4,7 +4,7 @@ import numpy as np
 
 from facerec.kernels import PATTERN_BINS, Array, pattern_histograms
 from facerec.steps.descriptor import Descriptor
-from facerec.validation import require_count
+from facerec.validation import MAX_SIDE, require_count
 
 
 class LBP(Descriptor):
@@ -28,7 +28,7 @@ class LBP(Descriptor):
 
     def prepare(self) -> None:
         for name in ("rows", "columns", "radius"):
-            require_count(name, getattr(self, name))
+            require_count(name, getattr(self, name), most=MAX_SIDE)
         height, width = self.sample_shape_
         self.grid_ = (min(self.rows, height), min(self.columns, width), PATTERN_BINS)
 

@@ -5,7 +5,7 @@ import numpy as np
 from facerec.errors import UsageError
 from facerec.kernels import Array, blur, relative_brightness
 from facerec.steps.descriptor import Descriptor
-from facerec.validation import require_number
+from facerec.validation import MAX_SIDE, require_number
 
 _FAINT = 1e-4  # contrast below this is rounding error, and is not magnified
 
@@ -44,8 +44,8 @@ class TanTriggs(Descriptor):
 
     def prepare(self) -> None:
         require_number("inner", self.inner)
-        for name in ("gamma", "outer", "alpha", "tau"):
-            require_number(name, getattr(self, name), positive=True)
+        for name, most in ("gamma", 10), ("outer", MAX_SIDE), ("alpha", 10), ("tau", 1e6):
+            require_number(name, getattr(self, name), positive=True, most=most)
         if self.inner >= self.outer:
             raise UsageError(f"inner must be under outer, and {self.inner} >= {self.outer}.")
 
