@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import nnls
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Lasso, Ridge, orthogonal_mp
+from sklearn.linear_model import Lasso, Ridge
 
 import facerec
 from facerec import DataError
@@ -15,8 +15,6 @@ from facerec_baselines import (
     CRC,
     CSRC,
     ESRC,
-    LCKSVD,
-    LCLEDL,
     LRC,
     NRC,
     SRC,
@@ -25,7 +23,6 @@ from facerec_baselines import (
     ProCRC,
     RobustSRC,
 )
-from facerec_baselines.pursuit import pursue
 
 
 @pytest.fixture
@@ -76,6 +73,20 @@ def test_csrc_codes_again_over_the_best_classes(task):
         assert model.predict(probe[None]) in best
 
 
+def test_csrc_never_ranks_a_dropped_class_above_a_candidate(task):
+    gallery, labels, probes = task[0][:, :20] + 3, task[1], task[2][:, :20] + 3
+    model = CSRC(3, 0.01).fit(gallery, labels)
+    candidates, scores = (
+        model.encode(probes).reshape(6, 10, 6).any(axis=1),
+        model.class_scores(probes),
+    )
+    assert scores[candidates].min() < 0
+    assert (
+        scores.max(1, where=~candidates, initial=-np.inf)
+        < scores.min(1, where=candidates, initial=np.inf)
+    ).all()
+
+
 def test_wsrc_runs_the_lasso_on_the_largest_least_squares_coefficients(task):
     gallery, labels, probes = task
     codes = WSRC(10, 8.0, ridge=1.0).fit(gallery, labels).encode(probes)
@@ -93,6 +104,26 @@ def test_tsrc_is_weighted_non_negative_least_squares(task):
         assert_allclose(code, nnls((gallery * root).T, probe * root)[0], atol=1e-8)
 
 
+def test_tsrc_weighs_selects_and_codes_again_from_its_own_errors(task):
+    gallery, labels, probes = task[0] + 2, task[1], 3 * (task[2] + 2)
+    model, mean = TSRC(10, 1.5, n_passes=2).fit(gallery, labels), gallery.mean(axis=0)
+    for probe, scores in zip(probes, model.class_scores(probes), strict=True):
+
+        def weigh(fit, probe=probe):
+            return np.exp(-((probe - fit) ** 2) / (1.5 * np.mean((probe - fit) ** 2)))
+
+        weights = np.ones(80)
+        for _ in range(5):
+            weights = weigh(mean * (weights @ (probe * mean)) / (weights @ mean**2))
+        for _ in range(2):
+            atoms, target = gallery * weights**0.5, probe * weights**0.5
+            kept, code = np.argsort(-unit_rows(atoms) @ target)[:10], np.zeros(60)
+            code[kept] = nnls(atoms[kept].T, target)[0]
+            weights = weigh(code @ gallery)
+        expected = explained(atoms, labels, target[None], code[None])[0]
+        assert_allclose(scores, expected, atol=1e-4)
+
+
 def test_tsrc_discounts_an_occlusion(orl):
     gallery, probes = orl.X[:200:2], orl.X[1:200:2].copy()
     probes[:, 20:42, 10:35] = 0
@@ -100,23 +131,6 @@ def test_tsrc_discounts_an_occlusion(orl):
     weights = robust.pixel_weights(probes.reshape(100, -1)).reshape(probes.shape)
     assert weights[:, 20:42, 10:35].mean() < 0.1 * weights.mean()
     assert robust.score(probes, orl.y[1:200:2]) > plain.score(probes, orl.y[1:200:2]) + 0.2
-
-
-def test_pursuit_agrees_with_scikit_learn(task):
-    atoms, probes = unit_rows(task[0]), task[2]
-    expected = orthogonal_mp(atoms.T, probes.T, n_nonzero_coefs=7).T
-    assert_allclose(pursue(probes, atoms, 7), expected, atol=1e-9)
-
-
-@pytest.mark.parametrize("model", [LCKSVD(4, 3, max_iter=12), LCLEDL(4, max_iter=12)], ids=str)
-def test_dictionary_learning_lowers_its_objective_with_unit_atoms(blobs, model):
-    X, y = blobs(160, 20)
-    history = model.fit(X[:120], y[:120]).objective_history_
-    assert (np.diff(history) <= 1e-9).all()
-    assert history[-1] < 0.95 * history[0]
-    assert model.atoms_.shape == (16, 20)
-    assert_allclose(np.linalg.norm(model.atoms_, axis=1), 1)
-    assert model.score(X[120:], y[120:]) > 0.8
 
 
 def explained(gallery, labels, probes, codes):

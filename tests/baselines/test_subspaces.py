@@ -8,7 +8,8 @@ from sklearn import decomposition, discriminant_analysis, linear_model
 import facerec
 from facerec import linalg, registry
 from facerec.kernels import heat_kernel_graph
-from facerec_baselines import LDA, LPP, PCA, RFS, RR, UDFS, SparseLDA, SparseLPP
+from facerec_baselines import DLSR, LDA, LPP, PCA, RFS, RR, UDFS, SparseLDA, SparseLPP
+from facerec_baselines.sparse_eigen import sparsify
 
 tall_and_wide = pytest.mark.parametrize(("n", "d"), [(60, 12), (24, 50)])
 
@@ -140,3 +141,96 @@ def test_uncentred_pca_has_the_same_axes_and_keeps_zero_at_zero(blobs):
 def test_pca_keeps_the_origin_only_before_a_coder(blobs, chain, centred):
     X, y = blobs()
     assert facerec.build(chain).fit(X, y).steps[0][1].mean_.any() == centred
+
+
+def test_whitened_components_have_unit_variance(blobs):
+    assert_allclose(PCA(5, whiten=True).fit_transform(blobs()[0]).var(axis=0, ddof=1), 1)
+
+
+def scatters(X, y):
+    means = np.array([X[y == c].mean(axis=0) for c in np.unique(y)])[y]
+    between, within = means - X.mean(axis=0), X - means
+    return between.T @ between, within.T @ within
+
+
+def shrunk(scatter, shrinkage):
+    return scatter + shrinkage * np.linalg.eigvalsh(scatter).mean() * np.eye(len(scatter))
+
+
+def graph_scatters(X, y):
+    W = heat_kernel_graph(X, "class", labels=y, n_neighbors=10, width=9.0).toarray()
+    D = np.diag(W.sum(axis=1))
+    return X.T @ D @ X, X.T @ (D - W) @ X
+
+
+@pytest.mark.parametrize(
+    ("model", "pair"), [(LDA(3, 0.5), scatters), (LPP(3, width=9.0, shrinkage=0.5), graph_scatters)]
+)
+def test_shrunk_methods_solve_their_eigenproblems(blobs, model, pair):
+    X, y = blobs(62)
+    wanted, unwanted = pair(X - X.mean(axis=0), y)
+    oracle = scipy.linalg.eigh(wanted, shrunk(unwanted, 0.5))[1][:, :-4:-1].T
+    assert_allclose(np.abs(model.fit(X, y).components_), np.abs(oracle), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "pair"),
+    [(SparseLDA(3), scatters), (SparseLPP(3, width=9.0), graph_scatters)],
+)
+def test_sparse_projections_end_optimal(blobs, model, pair):
+    X, y = blobs(62)
+    X += 0.5
+    model.set_params(shrinkage=0.5, alpha=0.2, pca=None, tol=1e-7, max_iter=10**4).fit(X, y)
+    wanted, unwanted = pair(X, y)
+    unwanted = shrunk(unwanted, 0.5)
+    dense = scipy.linalg.eigh(wanted, unwanted)[1][:, :-4:-1].T
+    bound = 0.2 * np.abs(dense @ wanted).max(axis=1).min()
+    B = sparsify(wanted, unwanted, dense, 0.2, 1e-7, 10**4)[0]
+    assert_allclose(np.abs(model.components_), np.abs(B), atol=1e-5)
+    # The rows come back rescaled, so the best lengths and the best A are found again first.
+    pull = np.linalg.solve(np.linalg.cholesky(unwanted), wanted)
+    for _ in range(200):
+        targets = scipy.linalg.polar(B @ pull.T)[0] @ pull
+        fitted = B @ (wanted + unwanted)
+        B *= ((np.vecdot(B, targets) - bound * np.abs(B).sum(1)) / np.vecdot(B, fitted))[:, None]
+    slopes = targets - fitted
+    assert 0.2 < np.mean(B == 0) < 0.9
+    assert_allclose(slopes[B != 0], bound * np.sign(B[B != 0]), rtol=1e-3)
+    assert np.abs(slopes).max() < 1.001 * bound
+
+
+def test_udfs_ends_where_its_objective_is_flat(blobs):
+    X, _ = blobs()
+    model = UDFS(3, 0.02, pca=None, tol=1e-13, max_iter=2000).fit(X)
+    W, M = model.components_.T, model.local_scatter(X)
+    lengths = np.linalg.norm(W, axis=1, keepdims=True)
+    gradient = 2 * M @ W + 0.02 * np.trace(M) / 12 * W / lengths
+    kept = lengths[:, 0] > 1e-3
+    assert kept.sum() > 3
+    assert_allclose(gradient[kept], (W @ W.T @ gradient)[kept], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "chosen", "power"), [(RFS, "gamma_", 1), (DLSR, "alpha_", 2), (RR, "alpha_", 2)]
+)
+def test_automatic_penalties_follow_the_scale_of_the_data(blobs, method, chosen, power):
+    X, y = blobs()
+    small, large = (getattr(method().fit(X * scale, y), chosen) for scale in (1, 256))
+    assert large == pytest.approx(256**power * small)
+
+
+@pytest.mark.parametrize(("method", "chosen"), [(LDA, "strength_"), (RR, "alpha_")])
+def test_the_search_regularises_noise_more_than_structure(rng, method, chosen):
+    labels = np.arange(80) % 4
+    noisy = rng.normal(size=(80, 60)) + 0.6 * rng.normal(size=(4, 60))[labels]
+    structured = noisy * np.geomspace(0.01, 1, 60)
+    structured[:, 30:] = rng.normal(size=(80, 30))
+    weak, strong = (getattr(method().fit(X / X.std(), labels), chosen) for X in (structured, noisy))
+    assert strong > 3 * weak
+
+
+def test_the_search_makes_directions_sparse_where_few_features_matter(rng):
+    labels, noise = np.arange(80) % 4, rng.normal(size=(80, 150))
+    few, all_ = noise + 2.5 * np.eye(150)[labels], noise + 0.25 * rng.normal(size=(4, 150))[labels]
+    sparse, dense = (SparseLDA(3, 5.0, pca=None).fit(X, labels).alpha_ for X in (few, all_))
+    assert sparse > 0.2 > dense

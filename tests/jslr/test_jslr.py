@@ -122,11 +122,6 @@ def test_subclasses_make_extra_projections_real(rng):
     assert scores[5] > 0.97 > scores[2]
 
 
-def test_a_penalty_that_drops_everything_is_refused(blobs):
-    with pytest.raises(facerec.UsageError, match="drops every feature"):
-        JSLR(alpha1=1e6).fit(*blobs())
-
-
 def test_stopping_early_warns(blobs):
     with pytest.warns(ConvergenceWarning):
         JSLR(alpha1=5, alpha2=1, max_iter=1).fit(*blobs())
@@ -136,3 +131,35 @@ def test_automatic_alphas_follow_the_scale_of_the_data(orl):
     small, large = (JSLR().fit(orl.X[:80] * scale, orl.y[:80]) for scale in (1, 256))
     assert large.alpha1_ == pytest.approx(256 * small.alpha1_, rel=1e-3)
     assert large.alpha2_ == small.alpha2_
+
+
+def test_the_graph_takes_its_radius_and_width(blobs):
+    X, y = blobs()
+    weights = heat_kernel_graph(X, "radius", radius=20.0, width=7.0).toarray()
+    quadratic = X.T @ (np.eye(60) + 2 * (np.diag(weights.sum(axis=1)) - weights)) @ X
+    model = JSLR(None, 0, 2, pca=None, graph="radius", radius=20.0, width=7.0).fit(X, y)
+    assert_allclose(model.coef_.T, np.linalg.solve(quadratic, X.T @ np.eye(4)[y]), atol=1e-10)
+
+
+def test_without_penalties_it_is_reduced_rank_regression_with_the_best_columns_first(blobs):
+    X, y = blobs(c=5)
+    centred = X - X.mean(axis=0)
+    least_squares = np.linalg.lstsq(centred, np.eye(5)[y])[0]
+    best = np.linalg.svd(centred @ least_squares)[2][:3] @ least_squares.T
+    expected = centred @ best.T / np.linalg.norm(best, axis=1)
+    assert_allclose(np.abs(JSLR(3, 0, 0).fit_transform(X + 7, y)), np.abs(expected), atol=1e-8)
+
+
+def test_the_refusal_names_the_penalty_at_which_the_last_feature_drops(blobs):
+    X, y = blobs()
+    limit = 2 * np.linalg.norm(X.T @ np.eye(4)[y], axis=1).max()
+    assert JSLR(None, 0.999 * limit, 0, pca=None).fit(X, y).get_support().sum() == 1
+    with pytest.raises(facerec.UsageError, match=f"drops every feature.*under {limit:.4g};"):
+        JSLR(None, 1.001 * limit, 0, pca=None).fit(X, y)
+
+
+def test_the_search_drops_more_features_where_few_matter(rng):
+    labels, noise = np.arange(80) % 4, rng.normal(size=(80, 150))
+    few, all_ = noise + 2.5 * np.eye(150)[labels], noise + 0.25 * rng.normal(size=(4, 150))[labels]
+    kept = [JSLR(alpha2=0, pca=None).fit(X, labels).get_support().sum() for X in (few, all_)]
+    assert kept[0] < 0.8 * kept[1]

@@ -60,3 +60,23 @@ def test_classes_with_no_impostors_only_shrink(blobs):
     model = LMNN().fit(X, y)
     assert model.loss_history_[-1] < model.loss_history_[0]
     assert (y[mutual_neighbors(model.transform(X), 1)[1][:, 0]] == y).all()
+
+
+@pytest.mark.parametrize(("n", "d"), [(60, 8), (24, 40)], ids=["tall", "behind PCA"])
+def test_the_loss_that_is_lowered_is_that_of_the_features(blobs, n, d):
+    X, y = blobs(n, d)
+    model = LMNN(3, 2, push=0.3, max_iter=3).fit(X, y)
+    reached = triplet_loss(model.components_, X, y, mutual_neighbors(X, 3, y)[1], 0.3)
+    assert model.loss_history_[-1] == pytest.approx(reached, rel=1e-4)
+
+
+def test_the_start_whitens_targets_a_margin_apart_and_keeps_what_tells_classes_apart(blobs):
+    X, y = blobs(200)
+    X *= np.linspace(1, 3, 12)
+    L = LMNN(3, 3, shrinkage=0.5, max_iter=0).fit(X, y).components_
+    differences = (X[:, None] - X[mutual_neighbors(X, 3, y)[1]]).reshape(-1, 12)
+    within = differences.T @ differences / 600
+    whitened = L @ (within + 0.5 * np.trace(within) / 12 * np.eye(12)) @ L.T
+    assert_allclose(whitened / whitened[0, 0], np.eye(3), atol=1e-6)
+    assert np.trace(L @ within @ L.T) == pytest.approx(1, rel=1e-4)
+    assert (y[mutual_neighbors(X @ L.T, 1)[1][:, 0]] == y).mean() > 0.8

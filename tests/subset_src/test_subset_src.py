@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lasso
 
 import facerec
 from facerec_baselines import SRC
-from facerec_subset_src import SubsetSRC
+from facerec_subset_src import LMNN, SubsetSRC
 
 
 def test_with_the_whole_gallery_it_is_src(blobs):
@@ -50,3 +51,24 @@ def test_any_extractor_can_be_the_metric(orl):
     assert chain.fit(orl.X[::2], orl.y[::2]).score(orl.X[1::2], orl.y[1::2]) > 0.9
     with pytest.raises(facerec.UsageError, match="metric must be an extractor"):
         facerec.build("subset_src(metric=nn())").fit(orl.X[:20], orl.y[:20])
+
+
+@pytest.mark.parametrize(("n_starts", "degree"), [("auto", "auto"), (2, "auto"), (2, 6)])
+def test_the_subset_is_the_nearest_along_squared_learned_distances(blobs, n_starts, degree):
+    X, y = blobs(100)
+    model = SubsetSRC(12, metric=LMNN(n_components=3), n_starts=n_starts, degree=degree)
+    model.fit(X[:80], y[:80])
+    points = model.metric_.transform(np.vstack([model.gallery_, X[80:]]))
+    lengths = cdist(points, points[:80], "sqeuclidean")
+    ranks = lengths.argsort().argsort()
+    edges = np.repeat(
+        [13 if degree == "auto" else degree + 1, 6 if n_starts == "auto" else n_starts], [80, 20]
+    )
+    paths = dijkstra(np.pad(lengths * (ranks < edges[:, None]), [(0, 0), (0, 20)]))[80:, :80]
+    assert_array_equal(model.code(X[80:])[0].atoms, paths.argsort()[:, :12])
+
+
+def test_a_march_that_runs_dry_goes_on_from_the_nearest_sample_left():
+    gallery = np.array([[1.0], [1.1], [-3.0], [-3.1], [9.0], [9.1]])
+    model = SubsetSRC(4, metric=None, n_starts=1, degree=1).fit(gallery, np.arange(6) // 2)
+    assert_array_equal(model.code(np.zeros((1, 1)))[0].atoms, [[0, 1, 2, 3]])
