@@ -10,7 +10,7 @@ runtime.thread_count = lambda: 2
 with ahead.compiling_ahead():
     helpers = len(psutil.Process().children())
     code = active_set.lasso(np.eye(2, dtype=np.float32), np.float32([[3, 0.1]]), 2)
-print(helpers, len(active_set._solve_all.stats.cache_misses), code.tolist())
+print(helpers, len(active_set.solve_lassos.stats.cache_misses), code.tolist())
 with ahead.compiling_ahead():
     print(len(psutil.Process().children()))
 """

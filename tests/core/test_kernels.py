@@ -108,6 +108,21 @@ def test_a_march_that_cannot_run_dry_needs_only_its_starts(rng):
         kernels.march(*kernels.mutual_neighbors(gallery, 1), *few, 3, 40)
 
 
+def test_a_marched_gallery_refuses_arrays_that_do_not_fit(rng):
+    samples, classes = rng.normal(size=(9, 4)), np.arange(9) // 3
+    gram, graph = samples @ samples.T, kernels.mutual_neighbors(samples, 4)
+    with pytest.raises(ValueError, match="disagree"):
+        kernels.MarchedGallery(samples, gram[:8, :8], classes, samples, graph)
+    gallery = kernels.MarchedGallery(samples, gram, classes, samples, graph)
+    for points, size, cause in (
+        (samples[:2], 4, "fit"),
+        (samples, 10, "fit"),
+        (samples * np.nan, 4, "finite"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            gallery.scores(samples, points, 2, 2, size, 0.1)
+
+
 @both_types
 def test_subset_products_and_grams(rng, dtype):
     gallery, probes = (rng.normal(size=(n, 1100)).astype(dtype) for n in (50, 90))

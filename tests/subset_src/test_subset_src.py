@@ -72,3 +72,12 @@ def test_a_march_that_runs_dry_goes_on_from_the_nearest_sample_left():
     gallery = np.array([[1.0], [1.1], [-3.0], [-3.1], [9.0], [9.1]])
     model = SubsetSRC(4, metric=None, n_starts=1, degree=1).fit(gallery, np.arange(6) // 2)
     assert_array_equal(model.code(np.zeros((1, 1)))[0].atoms, [[0, 1, 2, 3]])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("settings", [{}, {"degree": 2, "n_starts": 1}, {"metric": None}], ids=str)
+def test_a_few_probes_get_the_scores_that_they_get_among_many(blobs, dtype, settings):
+    X, y = blobs(100, 30)
+    model = SubsetSRC(12, 3.0, **settings).fit(X[:80].astype(dtype), y[:80])
+    few = [model.class_scores(X[rows]) for rows in np.split(np.arange(80, 100), [1, 4, 12])]
+    assert_allclose(np.vstack(few), model.class_scores(X[80:]), atol=1e-5)

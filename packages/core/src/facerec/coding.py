@@ -114,7 +114,10 @@ class Coder(Classifier):
         )
 
     def class_scores(self, X: ArrayLike) -> Array:
-        probes = self.check_probes(X).astype(self.gallery_.dtype, copy=False)
+        return self.score_probes(self.check_probes(X).astype(self.gallery_.dtype, copy=False))
+
+    def score_probes(self, probes: Array) -> Array:
+        """``class_scores`` of probes that have been checked."""
         at_once = _ELEMENTS_AT_ONCE // self.footprint()
         blocks = map_blocks(
             lambda rows: self.score_codes(*self.code(probes[rows])), len(probes), at_once, 8

@@ -10,10 +10,12 @@ from facerec import UsageError, memory
 from facerec.coding import Coder, Coding
 from facerec.kernels import (
     Array,
+    MarchedGallery,
     lasso,
     march,
     mutual_neighbors,
     nearest_neighbors,
+    product,
     serial_blas,
     squared_norms,
 )
@@ -21,6 +23,8 @@ from facerec.kernels.sharing import shared
 from facerec.linalg import centre
 from facerec.validation import require_choice, require_count
 from facerec_subset_src.lmnn import LMNN
+
+_FEW_PROBES = 8
 
 
 @shared
@@ -95,25 +99,44 @@ class SubsetSRC(Coder):
         self.norms_ = squared_norms(self.points_)
         if self.selection == "march":
             self.edge_lengths_, self.edge_ends_ = mutual_neighbors(self.points_, degree)
+        self._marched = self._marched_gallery()
         return self
 
+    def _marched_gallery(self) -> MarchedGallery | None:
+        if self.selection != "march" or self.gram_ is None:
+            return None
+        graph = self.edge_lengths_, self.edge_ends_
+        return MarchedGallery(self.gallery_, self.gram_, self.labels_, self.points_, graph)
+
     def _embed(self, samples: Array) -> Array:
+        if isinstance(self.metric_, LMNN):  # Its transform would check the samples again.
+            return product(samples, self.metric_.components_.T, self.metric_.mean_)
         return samples if self.metric_ is None else np.asarray(self.metric_.transform(samples))
 
     def footprint(self) -> int:
         return max(self.subset_size_**2, len(self.classes_))
 
-    def _select(self, points: Array) -> Array:
-        """The subset of each probe, from its place in the learned space."""
+    def _counts(self) -> tuple[int, int, int]:
+        """How many nearest samples a march needs, how many it starts from, and its size."""
         size = self.subset_size_
-        if self.selection == "nearest":
-            return nearest_neighbors(points, self.points_, size, gallery_norms=self.norms_)[1]
         starts = (size + 1) // 2 if self.n_starts == "auto" else min(self.n_starts, size)
         # Only a march that may run dry needs more of the nearest samples than it starts from.
-        k = starts if self.edge_ends_.shape[1] >= size - 1 else size
-        nearest = nearest_neighbors(points, self.points_, k, gallery_norms=self.norms_)
-        return march(self.edge_lengths_, self.edge_ends_, *nearest, starts, size)[1]
+        ample = self.selection == "march" and self.edge_ends_.shape[1] >= size - 1
+        return starts if ample else size, starts, size
 
     def code(self, probes: Array) -> tuple[Coding, Array]:
-        coding = self.gallery_subsets(probes, self._select(self._embed(probes) - self.centre_))
+        points, (k, starts, size) = self._embed(probes) - self.centre_, self._counts()
+        distances, subsets = nearest_neighbors(points, self.points_, k, gallery_norms=self.norms_)
+        if self.selection == "march":
+            graph = self.edge_lengths_, self.edge_ends_
+            subsets = march(*graph, distances, subsets, starts, size)[1]
+        coding = self.gallery_subsets(probes, subsets)
         return coding, lasso(coding.gram, coding.correlations, self.alpha_)
+
+    def score_probes(self, probes: Array) -> Array:
+        if "_marched" not in vars(self):  # A model file holds only the arrays.
+            self._marched = self._marched_gallery()
+        if self._marched is None or len(probes) > _FEW_PROBES:
+            return super().score_probes(probes)
+        points = self._embed(probes) - self.centre_
+        return self._marched.scores(probes, points, *self._counts(), self.alpha_)

@@ -13,6 +13,7 @@ from .filters import resize as resize
 from .graphs import GRAPH_KINDS as GRAPH_KINDS
 from .graphs import GraphKind as GraphKind
 from .graphs import heat_kernel_graph as heat_kernel_graph
+from .marched_gallery import MarchedGallery as MarchedGallery
 from .marching import march as march
 from .patterns import PATTERN_BINS as PATTERN_BINS
 from .patterns import pattern_histograms as pattern_histograms

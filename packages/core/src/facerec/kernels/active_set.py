@@ -19,7 +19,7 @@ from facerec.kernels.compiling import kernel, subkernel
 from facerec.kernels.runtime import map_blocks
 from facerec.kernels.types import Array
 
-_NOISE = {4: 2.0**-20, 8: 2.0**-49}  # eight units of rounding, by the bytes of a float
+NOISE = {4: 2.0**-20, 8: 2.0**-49}  # eight units of rounding, by the bytes of a float
 _CANDIDATES = 48
 _MAX_ROUNDS = 2000
 _MAX_STEPS = 2000  # in a round
@@ -40,11 +40,11 @@ def lasso(gram: ArrayLike, correlations: ArrayLike, alpha: float, positive: bool
         raise ValueError(f"alpha must be at least 0, not {alpha}.")
     shared, grams = grams.ndim == 2, flat.reshape(-1, atoms, atoms)
     codes = np.zeros_like(targets)
-    noise = _NOISE[targets.itemsize]
+    noise = NOISE[targets.itemsize]
 
     def solve(rows: slice) -> int:
         own = grams if shared else grams[rows]
-        return _solve_all(own, targets[rows], alpha / 2, positive, noise, codes[rows])
+        return solve_lassos(own, targets[rows], alpha / 2, positive, noise, codes[rows])
 
     if unfinished := sum(map_blocks(solve, len(codes), 64 if atoms > 64 else 1024, 8)):
         warnings.warn(f"The lasso stopped early for {unfinished} probes.", stacklevel=2)
@@ -52,7 +52,7 @@ def lasso(gram: ArrayLike, correlations: ArrayLike, alpha: float, positive: bool
 
 
 @kernel
-def _solve_all(
+def solve_lassos(
     grams: Array, targets: Array, bound: float, positive: bool, noise: float, codes: Array
 ) -> int:
     atoms = targets.shape[1]

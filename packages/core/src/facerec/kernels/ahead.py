@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 60
 def compiling_ahead() -> Iterator[None]:
     """Enter this before a long job's imports. It does nothing once any kernel is in the cache."""
     helper = None
-    if compiling.cache_is_empty(active_set._solve_all) and runtime.thread_count() > 1:
+    if compiling.cache_is_empty(active_set.solve_lassos) and runtime.thread_count() > 1:
         nowhere = subprocess.DEVNULL
         with suppress(OSError):
             # -P keeps files in the working folder from being imported.

@@ -141,8 +141,8 @@ def _search(
     def search(rows: slice) -> None:
         keys, found = distances[rows], indices[rows]
         for start, products in _tiles(queries[rows], gallery):
-            _offer(products, norms[start:], rows.start, start, classes, keys, found)
-        _finish(queries[rows], gallery, keys, found)
+            offer_tile(products, norms[start:], rows.start, start, classes, keys, found)
+        sort_heaps(queries[rows], gallery, keys, found)
 
     _map_queries(search, queries, gallery)
     return distances, indices
@@ -220,7 +220,7 @@ def _bound(products: Array, norms: Array, k: int, lanes: Array) -> Any:
 
 
 @kernel
-def _offer(
+def offer_tile(
     products: Array,
     norms: Array,
     first_row: int,
@@ -255,7 +255,7 @@ def _offer(
 
 
 @kernel
-def _finish(queries: Array, gallery: Array, keys: Array, found: Array) -> None:
+def sort_heaps(queries: Array, gallery: Array, keys: Array, found: Array) -> None:
     """Recompute the winners' distances from differences, which do not cancel, and sort them."""
     k = keys.shape[1]
     for i in range(len(queries)):

@@ -37,7 +37,7 @@ def march(
     shape = len(nearest), size or nearest.shape[1]
     lengths, nodes = np.empty(shape, edge_lengths.dtype), np.empty(shape, np.intp)
     map_blocks(
-        lambda s: _march(*graph, sources[0][s], sources[1][s], n_starts, lengths[s], nodes[s]),
+        lambda s: march_rows(*graph, sources[0][s], sources[1][s], n_starts, lengths[s], nodes[s]),
         len(nodes),
         largest=len(nodes),
         smallest=64,
@@ -46,7 +46,7 @@ def march(
 
 
 @kernel
-def _march(
+def march_rows(
     edge_lengths: Array,
     edge_ends: Array,
     distances: Array,

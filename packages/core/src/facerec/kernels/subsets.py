@@ -22,7 +22,7 @@ def subset_products(probes: ArrayLike, gallery: ArrayLike, subsets: ArrayLike) -
     products = np.zeros(rows.shape, queries.dtype)
     # Fetching rows costs more than multiplying them, so probes that share rows go together.
     order = rows[:, 0].argsort()
-    map_blocks(lambda s: _products(queries, atoms, rows, order[s], products), len(rows), 256, 16)
+    map_blocks(lambda s: add_products(queries, atoms, rows, order[s], products), len(rows), 256, 16)
     return products
 
 
@@ -31,7 +31,7 @@ def subset_grams(gram: ArrayLike, subsets: ArrayLike) -> Array:
     (whole,) = float_matrices(gram)
     rows = index_array(subsets, min(whole.shape), "subsets")
     grams = np.empty((*rows.shape, rows.shape[1]), whole.dtype)
-    map_blocks(lambda s: _gather(whole, rows[s], grams[s]), len(rows), len(rows), 256)
+    map_blocks(lambda s: gather_grams(whole, rows[s], grams[s]), len(rows), len(rows), 256)
     return grams
 
 
@@ -52,12 +52,14 @@ def residual_scores(
     if {len(grams), len(classes)} - {1, probes} or {len(correlations), len(energies)} != {probes}:
         raise ValueError("The arrays disagree on the number of probes.")
     scores = np.empty((probes, n_classes), codes.dtype)
-    _score(grams, correlations, codes, energies, classes, scores)
+    score_classes(grams, correlations, codes, energies, classes, scores)
     return scores
 
 
 @kernel
-def _products(probes: Array, gallery: Array, subsets: Array, order: Array, products: Array) -> None:
+def add_products(
+    probes: Array, gallery: Array, subsets: Array, order: Array, products: Array
+) -> None:
     size, width = subsets.shape[1], probes.shape[1]
     last = size - 1
     for group in range(0, len(order), _PROBES):
@@ -83,7 +85,7 @@ def _products(probes: Array, gallery: Array, subsets: Array, order: Array, produ
 
 
 @kernel
-def _gather(gram: Array, subsets: Array, grams: Array) -> None:
+def gather_grams(gram: Array, subsets: Array, grams: Array) -> None:
     for i in range(len(subsets)):
         for j in range(subsets.shape[1]):
             row = subsets[i, j]
@@ -92,7 +94,7 @@ def _gather(gram: Array, subsets: Array, grams: Array) -> None:
 
 
 @kernel
-def _score(
+def score_classes(
     grams: Array, correlations: Array, codes: Array, energies: Array, classes: Array, scores: Array
 ) -> None:
     atoms, n_classes = codes.shape[1], scores.shape[1]
