@@ -1,4 +1,6 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -197,3 +199,12 @@ def test_deep_features_are_skipped_with_a_reason(tmp_path, orl):
         lab.encoded("yale", "gabor")
     with pytest.raises(SkippedError, match="no_such_network"):
         lab.encoded("yale", "no_such_network")
+
+
+def test_the_papers_import_only_documented_names():
+    root, public = Path(__file__).parents[2], facerec.evaluation.__all__
+    page = (root / "docs" / "papers.md").read_text("utf-8")
+    assert [name for name in public if not re.search(rf"`{name}\b", page)] == []
+    sources = [path.read_text("utf-8") for path in root.glob("packages/*/src/*/experiments/*.py")]
+    assert len(sources) > 8
+    assert not any(re.search(r"from facerec\.\w+\.", source) for source in sources)

@@ -70,7 +70,7 @@ def _margin(ours: Cell, theirs: Cell) -> float:
 
 def _reaches(tables: Tables) -> Verdict:
     """PCA has nothing to tune, so where it differs from the paper's, the data or the splits do."""
-    reached, short, unlike = [], [], []
+    reached, level, short, unlike = [], [], [], []
     for table in _present(_ALL, tables):
         way = like_the_paper(table)
         for theirs in paper_rows(table):
@@ -81,13 +81,20 @@ def _reaches(tables: Tables) -> Verdict:
                 unlike.append(f"{place} ({anchor:+.1f})")
             elif gap < -_margin(ours.cells["JSLR"], theirs.cells["JSLR"]):
                 short.append(f"{place} ({gap:+.1f})")
+            elif gap < -_CLOSE:
+                level.append(f"{place} ({gap:+.1f})")
             else:
                 reached.append(f"{place} ({gap:+.1f})")
-    kinds = {"Reached on": reached, "Short on": short, "Left out, since PCA differs, are": unlike}
+    kinds = {
+        "Reached on": reached,
+        "Below, but within the noise of ten splits, on": level,
+        "Short on": short,
+        "Left out, since PCA differs, are": unlike,
+    }
     evidence = " ".join(f"{kind} {', '.join(rows)}." for kind, rows in kinds.items() if rows)
-    if not reached and not short:
+    if not (reached or level or short):
         raise SkippedError(evidence)
-    return not short, evidence
+    return TIE if level and not short else not short, evidence
 
 
 def _drawn_for_each(tables: Tables) -> Verdict:
@@ -158,8 +165,8 @@ CLAIMS = [
     ),
     Claim(
         "JSLR reaches the published accuracies",
-        f"Best on test, it is short of the paper by at most two standard errors or {_CLOSE:g} "
-        "points, in every row where PCA is that close to the paper's PCA.",
+        f"Best on test, no row is over {_CLOSE:g} points below the paper's; within two standard "
+        "errors, it is a tie. A row counts only where PCA is that close to the paper's PCA.",
         _reaches,
     ),
     *(
