@@ -1,13 +1,12 @@
-"""The tables of docs/results.md: accuracy, occlusion, and how many strangers are named.
+"""The tables of docs/results.md: how often the best match is the right person.
 
-    python benchmarks/accuracy.py --data DIR [papers] [auto] [occlusion] [vectors] [strangers]
+    python benchmarks/accuracy.py --data DIR [papers] [auto] [occlusion] [vectors]
 
 DIR, or FACEREC_DATA, is a folder with the data sets that docs/results.md lists.
 """
 
 import argparse
 import os
-import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -18,20 +17,9 @@ from sklearn.datasets import load_sample_images
 import facerec
 from facerec import Dataset
 from facerec.evaluation.splits import random_splits
-from facerec.kernels import Array, blur
+from facerec.kernels import Array
+from sources import ENTRIES, natural, reader
 
-SOURCES = {
-    "AR": "ar",
-    "Yale B": "yaleb",
-    "ORL": "orl",
-    "FERET": "feret_32x32.mat",
-    "PIE C29": "pie_c29_32x32.mat",
-    "PIE": "pie_32x32.mat",
-    "Yale": "yale_64x64.mat",
-    "USPS": "usps_16x16.mat",
-    "LFW": "lfw",
-    "LFW embeddings": "lfw_embeddings.npz",
-}
 UNSEEN = ("PIE", "Yale")
 FIRST_SITTING, SECOND_SITTING = range(1, 8), range(14, 21)
 
@@ -41,15 +29,15 @@ Row = list[object]
 class Lab:
     """The data sets, and the protocols that the tables share."""
 
-    def __init__(self, folder: Path, repeats: int) -> None:
+    def __init__(self, folder: Path, repeats: int, kept: Path | None = None) -> None:
+        self.read = reader(kept)
         self.folder, self.repeats = folder, repeats
         self.load = cache(self._load)
         self.ar_chain = cache(self._ar_chain)
 
     def _load(self, name: str) -> Dataset:
-        yunet = {"detector": "yunet"} if name == "LFW" else {}
-        file = self.folder / "face_detection_yunet_2023mar.onnx" if yunet else None
-        return facerec.load_dataset(self.folder / SOURCES[name], detector_file=file, **yunet)
+        entry = ENTRIES[name]
+        return facerec.Dataset(*self.read(self.folder / entry.paths[0], entry.detect))
 
     def ar(self, *shots: int) -> Dataset:
         data = self.load("AR")
@@ -84,10 +72,6 @@ class Lab:
         rest = np.mean([np.mean((named == true)[np.isin(true, unseen)]) for named, true in runs])
         spread = f" ± {np.std(every):.2f}" if len(runs) > 1 else ""
         return [f"{np.mean(every):.2f}{spread}", f"{100 * rest:.2f}"]
-
-
-def natural(label: object) -> list[object]:
-    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", str(label))]
 
 
 @cache
@@ -174,60 +158,15 @@ def vectors(lab: Lab) -> Iterator[Row]:
         yield [photos, *(lab.random(chain, "LFW embeddings", photos)[0] for chain in chains)]
 
 
-def open_set(gallery: Dataset, probes: Dataset, people: int, seed: int) -> list[float]:
-    """The shares of strangers named, of known probes named rightly, and of junk named."""
-    rng = np.random.default_rng([seed, people])
-    enrolled = rng.choice(np.unique(gallery.y), people, replace=False)
-    recognizer = facerec.Recognizer.train(gallery.take(np.isin(gallery.y, enrolled)))
-    known = np.isin(probes.y, enrolled)
-    strangers, members = (
-        probes.take(rng.permutation(np.flatnonzero(side))[:200]) for side in (~known, known)
-    )
-
-    def names(samples: Array) -> Array:
-        return np.array([match.label for match in recognizer.identify(samples)], object)
-
-    junk = rng.random((10, *probes.X.shape[1:]), np.float32)
-    if junk.ndim == 3:
-        blanks = np.ones_like(junk[:3]) * np.float32([0, 0.5, 1])[:, None, None]
-        junk = np.concatenate([junk, blur(junk, 2.0), blanks])
-    return [
-        np.mean(np.not_equal(names(strangers.X), None)),
-        np.mean(names(members.X) == members.y),
-        np.mean(np.not_equal(names(junk), None)),
-    ]
+TABLES = {table.__name__: table for table in (papers, auto, occlusion, vectors)}
 
 
-def strangers(lab: Lab) -> Iterator[Row]:
-    yield [
-        "Data",
-        "People",
-        "Galleries",
-        "Strangers named, %",
-        "Known named rightly, %",
-        "Junk named, %",
-    ]
-    for name, photos, sizes in [
-        ("AR", 7, (1, 2, 3, 10, 50)),
-        ("Yale B", 32, (1, 3, 10, 30)),
-        ("ORL", 5, (1, 2, 3, 10, 30)),
-        ("FERET", 4, (3, 10, 50)),
-        ("Yale", 4, (3, 10)),
-        ("LFW", 5, (1, 2, 3, 10, 50)),
-        ("LFW embeddings", 5, (1, 2, 3, 10, 50)),
-    ]:
-        for people in sizes:
-            count = lab.repeats * (4 if people <= 3 else 2 if people <= 10 else 1)
-            if name == "AR":
-                splits = iter([(lab.ar(*FIRST_SITTING), lab.ar(*SECOND_SITTING))] * count)
-            else:
-                splits = lab.splits(name, photos, count)
-            shares = [open_set(*split, people, seed) for seed, split in enumerate(splits)]
-            figures = (f"{100 * share:.1f}" for share in np.mean(shares, axis=0))
-            yield [f"{name}, {photos} a person", people, count, *figures]
-
-
-TABLES = {table.__name__: table for table in (papers, auto, occlusion, vectors, strangers)}
+def print_table(name: str, rows: Iterator[Row]) -> None:
+    print(f"\n## {name}\n")
+    for place, row in enumerate(rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+        if not place:
+            print("|---" * len(row) + "|")
 
 
 def main() -> None:
@@ -244,11 +183,7 @@ def main() -> None:
         parser.error(f"no table {min(unknown)!r}; choose from {', '.join(TABLES)}")
     lab = Lab(options.data, options.repeats)
     for name in options.tables or TABLES:
-        print(f"\n## {name}\n")
-        for place, row in enumerate(TABLES[name](lab)):
-            print("|", " | ".join(map(str, row)), "|", flush=True)
-            if not place:
-                print("|---" * len(row) + "|")
+        print_table(name, TABLES[name](lab))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 
 import facerec
 from facerec_subset_src import RegionSRC
+from facerec_subset_src.region_evidence import agreement, stranger_shares
 from facerec_subset_src.regions import class_shares, fit_whitener, region_cells, whiten
 
 
@@ -35,7 +36,8 @@ def test_whitened_cosines_are_those_of_the_inverse_scatter(rng, n):
     means = np.array([units[classes == label].mean(axis=0) for label in classes])
     scatter = (units - means).T @ (units - means) + 0.02 * (means.T @ means + np.eye(20))
     inner = (probes - centre) @ np.linalg.solve(scatter, (probes - centre).T)
-    found = whiten(probes, centre, whitener)
+    found, novelty = whiten(probes, centre, whitener)
+    np.testing.assert_allclose(novelty, 0.02 * inner.diagonal() / np.square(probes - centre).sum(1))
     assert len(whitener) == min(n, 20)
     np.testing.assert_allclose(found @ found.T, inner / np.sqrt(np.outer(*[inner.diagonal()] * 2)))
 
@@ -43,8 +45,9 @@ def test_whitened_cosines_are_those_of_the_inverse_scatter(rng, n):
 def test_codes_are_ridge_regressions_and_shares_their_class_residuals(rng):
     atoms, probe = rng.random((6, 15)) * rng.uniform(1, 99, (6, 1)), rng.random(15)
     probe /= np.linalg.norm(probe)
-    shares, codes = class_shares(atoms @ np.vstack([atoms, probe]).T, 2, 0.7)
+    shares, codes, cosines = class_shares(atoms @ np.vstack([atoms, probe]).T, 2, 0.7)
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    np.testing.assert_allclose(cosines, atoms[[1, 4]] @ probe)
     oracle = Ridge(0.7, fit_intercept=False).fit(atoms.T, probe).coef_
     np.testing.assert_allclose(codes.ravel(), oracle)
     np.testing.assert_allclose(atoms @ (probe - codes.ravel() @ atoms), 0.7 * codes.ravel())
@@ -123,3 +126,33 @@ def test_the_descriptor_and_the_rest_score_as_the_whole_does(model, halves):
     np.testing.assert_allclose(scores, model.class_scores(probes.X), atol=2e-3)
     assert rest.split(gallery.X.shape[1:]) is None
     assert RegionSRC(facerec.build("tan_triggs").steps[0][1]).split((56, 46)) is None
+
+
+def test_one_person_with_many_photos_does_not_own_the_whitening(rng):
+    vectors, classes = rng.random((16, 20)), np.arange(16) // 4
+    rows = [np.r_[np.tile(np.arange(4), times), 4:16] for times in (3, 30)]
+    fits = [fit_whitener(vectors[each], classes[each]) for each in rows]
+    np.testing.assert_allclose(fits[0][0], fit_whitener(vectors, classes)[0])
+    np.testing.assert_allclose(fits[0][1], fits[1][1], atol=1e-9)
+
+
+def test_a_few_perfect_regions_add_nothing_to_the_agreement():
+    cosines, shares = np.full((2, 36, 1), 0.2), np.full((2, 36), 1 / 36)
+    cosines[0, :12] = cosines[1, :30] = 1
+    np.testing.assert_allclose(agreement(cosines, shares)[:, 0], [0.2, (30 + 6 * 0.2) / 36])
+
+
+@given(st.floats(-50, 50), st.floats(0.01, 1))
+def test_more_evidence_is_a_higher_score(evidence, more):
+    low, high = stranger_shares(np.array([evidence, evidence + more]))
+    assert 0 < low < high < 1
+    assert (low >= 0.99 - 1e-9) == (evidence >= 0) or abs(evidence) < 1e-6
+
+
+def test_only_the_measured_settings_rate_strangers_themselves(model, halves):
+    gallery = halves[0].take(slice(10))
+    assert model.stranger_scores(gallery.X).max(axis=1).min() > 0.99
+    for parameters in "regions=4", "descriptor=gabor(scales=3)", "metric=jslr(n_components=1)":
+        other = facerec.build(f"region_src({parameters})").fit(gallery.X, gallery.y).classifier
+        with pytest.raises(facerec.UsageError, match="only a Recognizer"):
+            other.stranger_scores(gallery.X)

@@ -12,6 +12,8 @@ from facerec.kernels import Array, map_blocks, serial_blas
 from facerec.linalg import canonical_order, class_means
 from facerec.steps.gabor import Gabor
 from facerec.validation import require_count, require_number
+from facerec_subset_src import region_evidence
+from facerec_subset_src.region_evidence import Clues
 from facerec_subset_src.region_products import region_products
 from facerec_subset_src.regions import (
     class_shares,
@@ -30,18 +32,24 @@ _DISCOUNT_WIDTH = 1.3  # standard deviations of likeness, at which a region's we
 _USUAL_SPREAD, _USUAL_SAMPLES = 0.13, 10  # a prior for that deviation, and its weight
 _LEVELS = 16  # of an 8-bit atom, to the root mean square of its entries
 _PROBES_AT_ONCE = 128
+_FREE_PARAMETERS = {"descriptor", "metric", "described"}
+_MEASURED_METRIC = {"alpha1": 0.01, "alpha2": 10, "pca": 600, "n_components": None}
+_EVIDENCE_A_SCORE = 30  # how fast the evidence falls with the score, below the candidates
 
 
 @dataclass(frozen=True)
 class _Match:
     scores: Array
     """(probes, classes)"""
+    candidates: Array
+    """(probes, candidates): the classes of the subset."""
     subsets: Array
     """(probes, candidates, photos): rows of ``atoms_``, or -1 where a class has no more."""
     codes: Array
     """Their coefficients, averaged over the regions."""
     trust: Array
     """(probes, cells): 1 where the face counts in full, 0 where it seems occluded."""
+    clues: Clues | None
 
 
 class RegionSRC(Classifier):
@@ -79,6 +87,7 @@ class RegionSRC(Classifier):
     """
 
     takes = "images"
+    version = 2
 
     def __init__(
         self,
@@ -119,7 +128,7 @@ class RegionSRC(Classifier):
         self.grid_ = self._grid(shown[:1])
         self.cells_ = region_cells(self.grid_[0], self.grid_[1], self.regions)
 
-        few = len(images) <= _MIRROR_UP_TO * len(self.classes_)
+        few = np.median(np.bincount(classes)) <= _MIRROR_UP_TO
         copies = 2 if (few if self.mirror == "auto" else self.mirror) else 1
         self.rows_ = canonical_order(images, classes).repeat(copies)
         labels = classes[self.rows_]
@@ -127,10 +136,46 @@ class RegionSRC(Classifier):
         features = self._describe_gallery(images, copies)
         self._fit_regions(features, labels, copies)
         self._fit_metric(features, labels)
+        self.self_calibrated_ = self._is_as_measured()
+        if self.self_calibrated_:
+            self.outlines_, self.traits_ = region_evidence.describe_people(
+                features[::copies].reshape(-1, *self.grid_),
+                labels[::copies],
+                self.descriptor_.mirror_order(),
+            )
         return self
 
     def class_scores(self, X: ArrayLike) -> Array:
         return np.concatenate([match.scores for match in self._matches(X)])
+
+    def stranger_scores(self, X: ArrayLike) -> Array:
+        """(probes, classes): the share of strangers whose best match is worse.
+
+        It is known only where ``self_calibrated_`` is true: for the settings that ``auto`` uses.
+        """
+        blocks = []
+        for match in self._matches(X, with_clues=True):
+            assert match.clues is not None
+            scores = np.take_along_axis(match.scores, match.candidates, axis=1)
+            order = np.argsort(-scores, axis=1, kind="stable")
+            found = np.take_along_axis(region_evidence.evidence(match.clues), order, axis=1)
+            # The classes keep the order of their scores, whatever their evidence.
+            found = np.minimum.accumulate(found, axis=1) - 1e-4 * np.arange(order.shape[1])
+            behind = scores.min(axis=1, keepdims=True) - match.scores
+            evidence = found[:, -1:] - _EVIDENCE_A_SCORE * behind
+            np.put_along_axis(evidence, np.take_along_axis(match.candidates, order, 1), found, 1)
+            blocks.append(region_evidence.stranger_shares(evidence))
+        return np.concatenate(blocks)
+
+    def clues(self, X: ArrayLike) -> tuple[Array, Array]:
+        """Each probe's best class, and the (probes, clues) that its evidence is made of."""
+        best, rows = [], []
+        for match in self._matches(X, with_clues=True):
+            assert match.clues is not None
+            best.append(match.scores.argmax(axis=1))
+            table = np.stack(np.broadcast_arrays(*match.clues), axis=2)
+            rows.append(table[match.candidates == best[-1][:, None]])
+        return np.concatenate(best), np.concatenate(rows)
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
         explanations = []
@@ -157,6 +202,17 @@ class RegionSRC(Classifier):
         require_number("alpha", self.alpha, positive=True)
         if self.mirror not in (True, False, "auto"):
             raise UsageError(f"mirror must be True, False or 'auto', not {self.mirror!r}.")
+
+    def _is_as_measured(self) -> bool:
+        """Whether the settings are those for which the weights of the evidence were fitted."""
+        usual, own = RegionSRC().get_params(), self.get_params(deep=False)
+        same = all(own[name] == usual[name] for name in usual.keys() - _FREE_PARAMETERS)
+        metric = self.metric is None or (
+            type(self.metric).__name__ == "JSLR"
+            and all(getattr(self.metric, name) == value for name, value in _MEASURED_METRIC.items())
+        )
+        gabor = type(self.descriptor_) is Gabor
+        return same and metric and gabor and self.descriptor_.get_params() == Gabor().get_params()
 
     def _new_descriptor(self) -> Any:
         return Gabor() if self.descriptor is None else clone(self.descriptor)
@@ -231,7 +287,7 @@ class RegionSRC(Classifier):
                 vectors = self._region(features, region)
                 self.centres_[region], self.whiteners_[region] = fit_whitener(vectors, groups)
                 likeness[:, region] = face_likeness(vectors, self.centres_[region])
-                atoms = whiten(vectors, self.centres_[region], self.whiteners_[region])
+                atoms = whiten(vectors, self.centres_[region], self.whiteners_[region])[0]
                 self.means_[region] = normalise(class_means(atoms * weights, labels))
                 atoms *= _LEVELS * width**0.5
                 self.atoms_[:, region] = np.rint(atoms, out=atoms).clip(-127, 127, out=atoms)
@@ -248,39 +304,42 @@ class RegionSRC(Classifier):
         distinct = len(self.classes_) > 1 and np.ptp(flat, axis=0).max() > 1e-4
         if self.metric is not None and self.metric_weight and distinct:
             self.metric_ = clone(self.metric).fit(flat, labels)
-            self.mean_ = features.mean(axis=0)
+            self.mean_ = class_means(flat, labels).mean(axis=0).reshape(features.shape[1:])
             self.projected_ = normalise(class_means(self._project(features), labels))
 
     def _project(self, features: Array) -> Array:
         projected = self.metric_.transform(features.reshape(len(features), -1))
         return normalise(np.array(projected, np.float32))
 
-    def _matches(self, X: ArrayLike) -> list[_Match]:
+    def _matches(self, X: ArrayLike, with_clues: bool = False) -> list[_Match]:
         images = self.check_probes(self._as_images(X))
-        return map_blocks(lambda rows: self._match(images[rows]), len(images), _PROBES_AT_ONCE, 8)
+        if with_clues and not self.self_calibrated_:
+            raise UsageError("With these settings, only a Recognizer can tell strangers.")
+        return map_blocks(
+            lambda rows: self._match(images[rows], with_clues), len(images), _PROBES_AT_ONCE, 8
+        )
 
-    def _match(self, images: Array) -> _Match:
+    def _match(self, images: Array, with_clues: bool) -> _Match:
         features = self._describe(images.astype(np.float32, copy=False))
-        probes, weights = self._whiten(features)
+        probes, weights, novelty = self._whiten(features)
         shares = weights / weights.sum(axis=1, keepdims=True)
         cosines = np.maximum(probes.transpose(1, 0, 2) @ self.means_.mT, 0)
-        scores = np.sqrt(np.einsum("rnc,rnc,nr->nc", cosines, cosines, shares))
+        by_region = np.sqrt(np.einsum("rnc,rnc,nr->nc", cosines, cosines, shares))
 
         # The metric sees the whole face at once, so it also loses what fits the best class badly.
-        fits = cosines[:, np.arange(len(scores)), scores.argmax(axis=1)].T
+        fits = cosines[:, np.arange(len(images)), by_region.argmax(axis=1)].T
         good = np.sort(fits, axis=1)[:, 3 * fits.shape[1] // 4, None] + 1e-6
-        learned = self._learned_scores(
+        in_metric = self._metric_cosines(
             features, self._over_cells(np.sqrt(weights * np.minimum(fits / good, 1)))
         )
-        scores += learned
+        trust, chance = self._metric_trust()
+        learned = self.metric_weight * trust * (in_metric - chance)
+        scores = by_region + learned
 
         candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self.candidates]
         subsets = self._nearest_photos(probes, candidates)
-        explained, codes = class_shares(
-            region_products(probes, self.means_, self.atoms_, candidates, subsets),
-            candidates.shape[1],
-            self.alpha,
-        )
+        products = region_products(probes, self.means_, self.atoms_, candidates, subsets)
+        explained, codes, nearest = class_shares(products, candidates.shape[1], self.alpha)
         coded = np.sqrt(np.maximum(np.einsum("nrk,nr->nk", explained, shares), 0))
         coded += np.take_along_axis(learned, candidates, axis=1)
         # The other classes keep their order, below every candidate.
@@ -288,20 +347,46 @@ class RegionSRC(Classifier):
         scores -= np.maximum(excess, 0) + 1e-6
         np.put_along_axis(scores, candidates, coded, axis=1)
         photo_codes = np.einsum("nrka,nr->nka", codes[..., 1:], shares)
-        return _Match(scores, subsets, photo_codes, self._over_cells(weights))
 
-    def _whiten(self, features: Array) -> tuple[Array, Array]:
-        """The whitened regions, (n, regions, width), and the weight of each."""
+        clues = None
+        if with_clues:
+            outline, smoothness = region_evidence.outline_clues(
+                features.reshape(-1, *self.grid_), self.outlines_[candidates]
+            )
+            people = len(self.classes_)
+            company = (people - 1) / (people + 2)
+            symmetry, typicality = self.traits_[:, candidates]
+            clues = Clues(
+                agreement=region_evidence.agreement(nearest, shares),
+                metric=trust * np.take_along_axis(in_metric, candidates, axis=1),
+                trust=trust,
+                chance=trust * chance,
+                novelty=novelty,
+                novelty_in_company=novelty * company,
+                outline_in_company=outline * company,
+                outline_by_novelty=outline * novelty,
+                smoothness=smoothness,
+                symmetry=symmetry,
+                typicality=typicality,
+                rivals=region_evidence.rival_level(by_region),
+                company=company,
+                people=np.log(people),
+            )
+        return _Match(scores, candidates, subsets, photo_codes, self._over_cells(weights), clues)
+
+    def _whiten(self, features: Array) -> tuple[Array, Array, Array]:
+        """The whitened regions, (n, regions, width), their weights, and each probe's novelty."""
         probes = np.empty((len(features), *self.centres_.shape), np.float32)
-        likeness = np.empty(probes.shape[:2], np.float32)
+        likeness, novelty = np.empty((2, *probes.shape[:2]), np.float32)
         for region, centre in enumerate(self.centres_):
             vectors = self._region(features, region)
             likeness[:, region] = face_likeness(vectors, centre)
-            probes[:, region] = whiten(vectors, centre, self.whiteners_[region])
+            probes[:, region], novelty[:, region] = whiten(vectors, centre, self.whiteners_[region])
         # Measured from the probe's own median, so that a new camera or light discounts nothing.
         oddness = (self.likeness_ - likeness) / self.likeness_spread_
         oddness -= np.sort(oddness, axis=1)[:, oddness.shape[1] // 2, None]
-        return probes, np.exp(-np.square(np.clip(oddness / _DISCOUNT_WIDTH, 0, 5)))
+        weights = np.exp(-np.square(np.clip(oddness / _DISCOUNT_WIDTH, 0, 5)))
+        return probes, weights, novelty.mean(axis=1, keepdims=True)
 
     def _over_cells(self, by_region: Array) -> Array:
         """For each cell, the mean over the regions that hold it."""
@@ -309,16 +394,21 @@ class RegionSRC(Classifier):
         np.put_along_axis(covers, self.cells_, 1, axis=1)
         return np.asarray(np.minimum(by_region @ (covers / covers.sum(axis=0)), 1))
 
-    def _learned_scores(self, features: Array, trust: Array) -> Array:
-        """The weighted cosine of each class's mean, in the learned metric."""
-        c = len(self.classes_)
+    def _metric_cosines(self, features: Array, trust: Array) -> Array:
+        """The cosine of each class's mean, in the learned metric."""
         if self.projected_ is None:
-            return np.zeros((len(features), c), np.float32)
+            return np.zeros((len(features), len(self.classes_)), np.float32)
         probes = self._project(self.mean_ + (features - self.mean_) * trust[:, :, None])
-        # Less what the best of c unrelated directions reaches, so strangers score no higher as
-        # the gallery grows. Calibration, which judges by smaller galleries, relies on that.
-        cosines = probes @ self.projected_.T - float(np.sqrt(2 * np.log(c) / c))
-        return np.asarray(self.metric_weight / (1 + (_HALF_TRUST_AT / c) ** 2) * cosines)
+        return np.asarray(probes @ self.projected_.T)
+
+    def _metric_trust(self) -> tuple[float, float]:
+        """How far the metric counts, and the best cosine that c unrelated directions reach.
+
+        Less that cosine, strangers score no higher as the gallery grows.
+        """
+        c = len(self.classes_)
+        trust = (self.projected_ is not None) / (1 + (_HALF_TRUST_AT / c) ** 2)
+        return trust, float(np.sqrt(2 * np.log(c) / c))
 
     def _nearest_photos(self, probes: Array, candidates: Array) -> Array:
         subsets = np.full((*candidates.shape, self.photos), -1)

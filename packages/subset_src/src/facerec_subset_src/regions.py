@@ -9,6 +9,7 @@ from facerec.linalg import class_means
 _CENTRING = 0.7  # What stays of the mean face is learned as a nuisance, at whatever strength.
 _BETWEEN = 0.02  # the weight of the scatter between classes, beside that within them
 _RIDGE = 0.02
+_MOST_WEIGHT = 3  # of one person's photos in the scatter, over that of the median person's
 _TINY = 1e-12
 
 
@@ -39,11 +40,16 @@ def fit_whitener(vectors: Array, classes: Array) -> tuple[Array, Array]:
 
     With ``S = S_within + 0.02 S_between + 0.02 I`` over the centred unit vectors, ``whiten`` gives
     vectors whose cosines are those of the inner product ``x S^-1 y``. No direction is dropped:
-    what the gallery has never shown is what gives a stranger away.
+    what the gallery has never shown is what gives a stranger away. Every class counts alike in
+    the centre, and none dominates the scatter, however many photos it has.
     """
-    centre = _CENTRING * vectors.mean(axis=0)
+    centre = _CENTRING * class_means(vectors, classes).mean(axis=0)
     deviations = normalise(vectors - centre)
     deviations -= (1 - _BETWEEN**0.5) * class_means(deviations, classes)[classes]
+    sizes = np.bincount(classes)
+    weights = np.minimum(_MOST_WEIGHT * np.median(sizes) / sizes, 1)
+    if weights.min() < 1:
+        deviations *= np.sqrt(weights, dtype=vectors.dtype)[classes, None]
     n, d = deviations.shape
     if whitener_rows(n, d) < d:
         # The root of S^-1 is a multiple of I - V^T V, with V in the span of the deviations.
@@ -57,12 +63,18 @@ def fit_whitener(vectors: Array, classes: Array) -> tuple[Array, Array]:
     return centre, scipy.linalg.get_lapack_funcs("trtri", [factor])(factor)[0]
 
 
-def whiten(vectors: Array, centre: Array, whitener: Array) -> Array:
-    """One region's (n, d) features as whitened unit vectors."""
+def whiten(vectors: Array, centre: Array, whitener: Array) -> tuple[Array, Array]:
+    """One region's (n, d) features as whitened unit vectors, and the novelty of each.
+
+    That is the share of its energy which whitening leaves: 1 if the gallery never varied that way.
+    """
     centred = vectors - centre
     if len(whitener) < len(centre):
-        return normalise(centred - (centred @ whitener.T) @ whitener)
-    return normalise(centred @ whitener)
+        whitened, scale = centred - (centred @ whitener.T) @ whitener, 1.0
+    else:
+        whitened, scale = centred @ whitener, _RIDGE
+    novelty = scale * np.vecdot(whitened, whitened) / (np.vecdot(centred, centred) + _TINY)
+    return normalise(whitened), novelty
 
 
 def face_likeness(vectors: Array, centre: Array) -> Array:
@@ -71,8 +83,8 @@ def face_likeness(vectors: Array, centre: Array) -> Array:
     return np.asarray(normalise(varying) @ normalise(centre - centre.mean()))
 
 
-def class_shares(products: Array, n_classes: int, alpha: float) -> tuple[Array, Array]:
-    """Ridge coding of unit probes: the share that each class explains, and the codes by class.
+def class_shares(products: Array, n_classes: int, alpha: float) -> tuple[Array, Array, Array]:
+    """Ridge coding of unit probes: each class's share, its codes, and its first photo's cosine.
 
     ``products`` is (..., atoms, atoms + 1): ``D^T D`` beside ``D^T y``. Atoms come in equal runs,
     one for each class with its mean first, and are taken at unit length.
@@ -90,4 +102,8 @@ def class_shares(products: Array, n_classes: int, alpha: float) -> tuple[Array, 
     shares = codes * (2 * correlations - (grams @ codes[..., None])[..., 0])
     # Being the opposite of somebody is no resemblance.
     alike = correlations[..., ::run] > 0
-    return shares.reshape(by_class).sum(axis=-1) * alike, codes.reshape(by_class)
+    return (
+        shares.reshape(by_class).sum(axis=-1) * alike,
+        codes.reshape(by_class),
+        correlations[..., 1::run],
+    )

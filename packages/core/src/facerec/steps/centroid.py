@@ -17,9 +17,12 @@ class Centroid(Classifier):
     better match than any one of them.
     """
 
+    version = 2
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples, classes = self.check_training(X, y)
-        self.means_ = unit_rows(class_means(unit_rows(samples), classes))
+        # Vectors with a large offset all point one way, and differ in a cosine's ninth digit.
+        self.means_ = unit_rows(class_means(unit_rows(samples.astype(np.float64)), classes))
         return self
 
     def class_scores(self, X: ArrayLike) -> Array:

@@ -51,7 +51,7 @@ class NearestNeighbor(Classifier):
         )
         if self.metric == "euclidean":
             return np.asarray(-np.sqrt(squared))
-        return np.asarray((1 - squared / 2) * probes.any(axis=1, keepdims=True))
+        return np.asarray((1 - squared.astype(np.float64) / 2) * probes.any(axis=1, keepdims=True))
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
         probes = self._prepare(self.check_probes(X))

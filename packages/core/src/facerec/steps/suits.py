@@ -7,6 +7,7 @@ from facerec.linalg import canonical_order, indicator
 
 _MAX_PROBES = 1000
 _TOLERATED_ERRORS = 0.05
+_LEAST_FOR_SLIPS = 5  # classes; among fewer, one pair is too much of the evidence
 
 
 def one_each(samples: Array, classes: Array) -> bool:
@@ -17,16 +18,24 @@ def one_each(samples: Array, classes: Array) -> bool:
 def means_suffice(samples: Array, classes: Array) -> bool:
     """Whether nearly every sample lies nearest to the mean of the rest of its class.
 
-    That is the mark of deep features, to which a metric from a few photos adds only noise.
+    That is the mark of deep features, to which a metric from a few photos adds only noise. Every
+    class counts alike, and the pairs that are confused most do not count: each may be one person
+    under two names.
     """
     if not classes.any():
         return True
     order = canonical_order(samples, classes)
     order = order[np.bincount(classes)[classes[order]] > 1]
     rows = order[:: -(-len(order) // _MAX_PROBES)]
-    samples = unit_rows(samples)
+    samples = unit_rows(samples.astype(np.float64))
     sums = indicator(classes, samples.dtype).T @ samples
     probes, own = samples[rows], classes[rows]
     cosines = probes @ unit_rows(sums).T
     cosines[np.arange(len(rows)), own] = np.vecdot(probes, unit_rows(sums[own] - probes))
-    return bool((cosines.argmax(axis=1) != own).sum() <= 1 + _TOLERATED_ERRORS * len(rows))
+    named, people = cosines.argmax(axis=1), int(classes.max()) + 1
+    pairs = (np.minimum(named, own) * people + np.maximum(named, own))[named != own]
+    sizes = np.bincount(own)
+    weights = np.minimum(np.median(sizes[sizes > 0]) / sizes[own], 1)
+    errors = np.bincount(np.unique(pairs, return_inverse=True)[1], weights[named != own])
+    slips = 0 if people < _LEAST_FOR_SLIPS else 1 + people // 20
+    return bool(np.sort(errors)[::-1][slips:].sum() <= 1 + _TOLERATED_ERRORS * weights.sum())

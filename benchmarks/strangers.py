@@ -1,0 +1,234 @@
+"""The tables of docs/strangers.md: how many strangers are named, in galleries of every kind.
+
+    python benchmarks/strangers.py --data DIR [families] [slips] [tidy] [--sources AR ORL ...]
+
+Everything goes through ``Recognizer.train`` and ``identify``, at the default rate of 1%.
+"""
+
+import argparse
+import logging
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import facerec
+import galleries as draw
+from accuracy import FIRST_SITTING, SECOND_SITTING, Lab, Row, print_table
+from facerec import Dataset
+from facerec.kernels import Array, blur, resize
+from galleries import Family, Random, Slip, Source, Trial
+from sources import ENTRIES, Sources
+
+RATES = (0.001, 0.01, 0.05)
+UNLUCKY = 0.06
+
+EVERY_KIND = {
+    "One photo each": draw.one_photo_each,
+    "Bursts of near-copies": draw.bursts,
+    "One unlike the rest": draw.one_unlike_the_rest,
+    "One with up to 100 photos": draw.unbalanced,
+    "One person": draw.one_person,
+    "Two people": draw.two_people,
+}
+IMAGES = {**EVERY_KIND, "Two sources": draw.two_sources, "Borrowed eyes": draw.borrowed_eyes}
+FAMILIES: dict[str, dict[str, Family]] = {
+    "crops": IMAGES,
+    "photos": IMAGES,
+    "vectors": {**EVERY_KIND, "An offset or a scale": draw.offset_or_scale},
+    "pixels": {"Raw pixels": draw.raw_pixels},
+}
+SLIPS: dict[str, Callable[[Source, Random], Slip]] = {
+    "One person under two names": draw.two_names,
+    "A photo in the wrong folder": draw.misfiled_photo,
+    "A stranger's photo in a folder": draw.photo_of_a_stranger,
+    "Up to 50 times the photos": draw.many_more_photos,
+}
+# Photos a person, and for each number of people the known faces that version 0.1 named, in percent.
+TIDY = {
+    "AR": (7, {1: 91.8, 2: 92.1, 3: 91.8, 10: 95.7, 50: 95.3}),
+    "Yale B": (32, {1: 86.1, 3: 99.0, 10: 99.6, 30: 99.7}),
+    "ORL": (5, {1: 78.0, 2: 89.2, 3: 91.5, 10: 92.3, 30: 92.1}),
+    "FERET": (4, {3: 70.3, 10: 77.5, 50: 85.9}),
+    "Yale": (4, {3: 69.0, 10: 79.6}),
+    "LFW": (5, {1: 3.5, 2: 17.5, 3: 29.8, 10: 42.6, 50: 34.1}),
+    "LFW embeddings": (5, {1: 59.5, 2: 96.9, 3: 97.9, 10: 96.5, 50: 93.0}),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one gallery answered."""
+
+    named: Array
+    """For each known face, whether it got its own name."""
+    strangers: Array
+    """The best score of each stranger."""
+
+    def wrong(self, rate: float = 0.01) -> float:
+        return float(np.mean(self.strangers >= 1 - rate))
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The sources to measure on, the chain, and how many galleries to draw from each source."""
+
+    sources: Sources
+    lab: Lab
+    names: list[str]
+    method: str
+    repeats: int
+
+    def of_kind(self, kind: str) -> list[Source]:
+        wanted = "crops" if kind == "pixels" else kind
+        found = [self.sources[name] for name in self.names if ENTRIES[name].kind == wanted]
+        if kind == "pixels":
+            return [replace(source, X=resize(source.X, 32, 28)) for source in found]
+        return found
+
+    def draws(self, source: Source, what: str, count: int) -> Iterator[Random]:
+        seed = zlib.crc32(f"{source.name}, {what}".encode())
+        return (np.random.default_rng([seed, turn]) for turn in range(count))
+
+    def ask(self, trial: Trial, alias: int | None = None) -> Outcome:
+        """``alias`` is the person whose second name counts as right too."""
+        recognizer = facerec.Recognizer.train(Dataset(trial.X, trial.y), self.method)
+        labels = [match.label for match in recognizer.identify(trial.known)]
+        labels = [alias if label == draw.SECOND_NAME else label for label in labels]
+        scores = [match.score for match in recognizer.identify(trial.strangers)]
+        return Outcome(np.array(labels, object) == trial.truth, np.array(scores))
+
+
+def percent(values: object) -> str:
+    return f"{100 * np.mean(values):.1f}"
+
+
+def families(bench: Bench) -> Iterator[Row]:
+    yield [
+        *("Kind", "Family", "Galleries", "Strangers named", "Galleries over 6%", "Worst source"),
+        *("Known named", "Strangers at 0.1%", "At 5%"),
+    ]
+    for kind, members in FAMILIES.items():
+        sources = bench.of_kind(kind)
+        for title, family in members.items() if sources else ():
+            count = bench.repeats * (5 if kind == "vectors" else 1)
+            by_source = {
+                s.name: [bench.ask(family(s, rng)) for rng in bench.draws(s, title, count)]
+                for s in sources
+            }
+            means = {name: np.mean([o.wrong() for o in own]) for name, own in by_source.items()}
+            worst = max(means, key=means.__getitem__)
+            found = [outcome for own in by_source.values() for outcome in own]
+            low, usual, high = np.array([[o.wrong(rate) for o in found] for rate in RATES])
+            yield [
+                *(kind, title, len(found), percent(usual), percent(usual > UNLUCKY)),
+                f"{worst}, {percent(means[worst])}",
+                *(
+                    percent([o.named.mean() for o in found]),
+                    f"{100 * low.mean():.2f}",
+                    percent(high),
+                ),
+            ]
+
+
+def slips(bench: Bench) -> Iterator[Row]:
+    yield [
+        *("Kind", "Slip", "Galleries", "Others named, without", "With"),
+        *("Those involved, without", "With", "Strangers named"),
+    ]
+    for kind in ("crops", "photos", "vectors"):
+        sources = bench.of_kind(kind)
+        for title, make in SLIPS.items() if sources else ():
+            rows, count = [], bench.repeats * 2 if kind == "vectors" else -(-bench.repeats // 4)
+            for source in sources:
+                for rng in bench.draws(source, title, count):
+                    slip = make(source, rng)
+                    before = bench.ask(replace(slip.sound, strangers=slip.sound.strangers[:1]))
+                    after = bench.ask(replace(slip.sound, X=slip.X, y=slip.y), slip.involved[0])
+                    involved = np.isin(slip.sound.truth, slip.involved)
+                    sides = [
+                        o.named[s].mean() for s in (~involved, involved) for o in (before, after)
+                    ]
+                    rows.append([*sides, after.wrong()])
+            yield [kind, title, len(rows), *map(percent, np.transpose(rows))]
+
+
+def junk(shape: tuple[int, ...], rng: Random) -> Array:
+    """White noise, blurred noise and blanks; or uniform random vectors."""
+    noise = rng.random((10, *shape), np.float32)
+    if len(shape) != 2:
+        return noise
+    blanks = np.ones_like(noise[:3]) * np.float32([0, 0.5, 1])[:, None, None]
+    return np.concatenate([noise, blur(noise, 2.0), blanks])
+
+
+def tidy(bench: Bench) -> Iterator[Row]:
+    """The very galleries that version 0.1 was measured on. They hold people of both halves."""
+    yield ["Data", "People", "Galleries", "Strangers named", "Known named", "In 0.1", "Junk named"]
+    lab = bench.lab
+    for name, (photos, sizes) in TIDY.items():
+        for people, before in sizes.items() if name in bench.names else ():
+            count = -(-bench.repeats * (4 if people <= 3 else 2 if people <= 10 else 1) // 2)
+            splits = lab.splits(name, photos, count)
+            if name == "AR":
+                splits = iter([(lab.ar(*FIRST_SITTING), lab.ar(*SECOND_SITTING))] * count)
+            shares = [open_set(bench, *split, people, seed) for seed, split in enumerate(splits)]
+            wrong, named, noisy = map(percent, np.transpose(shares))
+            yield [f"{name}, {photos} a person", people, count, wrong, named, before, noisy]
+
+
+def open_set(bench: Bench, gallery: Dataset, probes: Dataset, people: int, seed: int) -> Row:
+    """The shares of strangers named, of known faces named rightly, and of junk named."""
+    rng = np.random.default_rng([seed, people])
+    enrolled = rng.choice(np.unique(gallery.y), people, replace=False)
+    known, kept = np.isin(probes.y, enrolled), np.isin(gallery.y, enrolled)
+    others, own = (rng.permutation(np.flatnonzero(side))[:200] for side in (~known, known))
+    outsiders = np.concatenate([probes.X[others], junk(probes.X.shape[1:], rng)])
+    found = bench.ask(
+        Trial(gallery.X[kept], gallery.y[kept], probes.X[own], probes.y[own], outsiders)
+    )
+    passed = found.strangers >= 0.99
+    return [passed[: len(others)].mean(), found.named.mean(), passed[len(others) :].mean()]
+
+
+TABLES = {table.__name__: table for table in (families, slips, tidy)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    usual = [name for name, entry in ENTRIES.items() if entry.kind]
+    parser.add_argument("tables", nargs="*", help="by default, all")
+    parser.add_argument("--data", type=Path, default=os.environ.get("FACEREC_DATA"))
+    parser.add_argument("--sources", nargs="+", choices=usual, default=usual)
+    parser.add_argument("--method", default="auto")
+    parser.add_argument("--people", choices=("report", "design", "all"), default="report")
+    parser.add_argument("--repeats", type=int, default=20, help="galleries of a family and source")
+    parser.add_argument("--cache", type=Path, help="a folder in which to keep the loaded faces")
+    options = parser.parse_args()
+    if options.data is None:
+        parser.error("name the folder of data sets with --data or FACEREC_DATA")
+    if unknown := set(options.tables) - set(TABLES):
+        parser.error(f"no table {min(unknown)!r}; choose from {', '.join(TABLES)}")
+    logging.getLogger("facerec").setLevel(logging.ERROR)
+    sources = Sources(options.data, options.people, options.cache)
+    bench = Bench(
+        sources,
+        Lab(options.data, options.repeats, options.cache),
+        options.sources,
+        options.method,
+        options.repeats,
+    )
+    for name in options.tables or TABLES:
+        print_table(name, TABLES[name](bench))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except facerec.FacerecError as error:
+        raise SystemExit(str(error)) from None

@@ -1,0 +1,152 @@
+"""A bar for each person, from how well the gallery's own people match as strangers.
+
+A score ``s`` is measured by its closeness, ``-asinh((ceiling - s) / softness)``: minus the
+logarithm of its gap to a perfect match, continued smoothly past zero. On that scale a stranger's
+best match is taken to follow Student's t, whose spread leans on a prior where people are few.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtr, stdtrit
+
+from facerec.chains.chain import Chain
+from facerec.kernels import Array
+from facerec.linalg import class_means
+from facerec.recognition.held_out import Strangers, as_strangers, as_themselves, fair_rows
+
+# Spreads and margins are in units of closeness.
+_LEARNED_SPREAD = 0.2  # the prior for deep features
+_ONE_EACH_SPREAD = 0.27  # the same where no person's own faces can confirm the bar
+_RAW_SPREAD = 0.3  # In raw pixels, a stranger in the same light comes far closer than the others.
+_FEW_RAW = 4.0  # over the number of samples, added to that: few of them seldom share a light
+_PRIOR_PEOPLE, _PRIOR_FADES_FROM = 4, 10
+_UNUSUAL = 0.25  # of how far a person's matches lie from the usual, added to that person's bar
+_OWN_MARGIN, _LONE_MARGIN = 0.6, 0.1  # how far below a usual match of one's own the bar may lie
+_MOST_RAISED = 0.6  # by that rule, over the root of the number of people
+_SLIP_SPREADS = 3.5
+_LEAST_FOR_SLIPS = 4  # people
+_MOST_SLIPS = 20
+
+_DEGREES = 10
+_PERFECT = 16
+_INSPECTED = 200
+_TRACE = 1e-6
+
+
+class Bars(NamedTuple):
+    """Where strangers' best matches lie, for each class."""
+
+    ceiling: float
+    softness: float
+    locations: Array
+    spread: float
+    exponent: float
+    """Above 1, since the whole gallery offers more people to resemble than a fold does."""
+
+    def closeness(self, scores: ArrayLike) -> Array:
+        """Minus the logarithm of the gap to a perfect match."""
+        gaps = self.ceiling - np.asarray(scores, np.float64)
+        return np.asarray(-np.arcsinh(gaps / self.softness))
+
+    def shares(self, scores: Array) -> Array:
+        """For (probes, classes) scores, the share of strangers whose best match is worse."""
+        standard = (self.closeness(scores) - self.locations) / self.spread
+        shares = stdtr(_DEGREES, standard) ** self.exponent
+        # The distribution rounds to 0 and 1 in its tails, where this trace keeps the order.
+        return np.asarray((1 - _TRACE) * shares + _TRACE * (np.arctan(standard) / np.pi + 0.5))
+
+    def height(self) -> float:
+        """How far above a location the bar for 1% of strangers lies."""
+        return self.spread * float(stdtrit(_DEGREES, 0.99 ** (1 / self.exponent)))
+
+
+def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tuple[Bars, bool]:
+    """The bars, and whether the gallery's own people clear them. ``order`` goes class by class."""
+    rows, people = fair_rows(order, classes, _PERFECT), int(classes.max()) + 1
+    means = class_means(samples[rows].reshape(len(rows), -1), classes[rows])
+    ideal = np.concatenate([samples[rows], means.reshape(-1, *samples.shape[1:])])
+    perfect = matcher.class_scores(ideal).max(axis=1)
+    strangers = as_strangers(matcher, samples, classes, order)
+    own = as_themselves(matcher, samples, classes, order)
+    learned = _looks_learned(samples[fair_rows(order, classes, _INSPECTED)])
+
+    if strangers is None:
+        # No stranger is known. Deep features put strangers beyond a person's own faces; of other
+        # vectors nothing can be assumed, and only a perfect match is named.
+        bars = _scale(perfect, own if len(own) else perfect)
+        level = bars.closeness(bars.ceiling - bars.softness)
+        if learned and len(own):
+            level = bars.closeness(np.median(own) - bars.softness) - _LONE_MARGIN
+        locations = np.full(people, level - bars.height())
+        return bars._replace(locations=locations), learned and len(own) > 0
+
+    prior = _LEARNED_SPREAD if len(own) else _ONE_EACH_SPREAD
+    prior = prior if learned else _RAW_SPREAD + _FEW_RAW / len(order)
+    bars = _among_strangers(_scale(perfect, strangers.scores[:, 0]), strangers, people, prior)
+    usual = float(np.median(bars.closeness(own if len(own) else perfect)))
+    if len(own):
+        # A few people may all be unalike by chance, so the bar lies no lower than they need it.
+        highest = bars.locations + _MOST_RAISED / people**0.5
+        needed = np.clip(usual - _OWN_MARGIN - bars.height(), bars.locations, highest)
+        bars = bars._replace(locations=needed)
+    return bars, usual > np.median(bars.locations) + bars.height() - _OWN_MARGIN / 2
+
+
+def _scale(perfect: Array, usual: Array) -> Bars:
+    ceiling = float(max(perfect.max(), usual.max()))
+    rounding = (1e-5 if perfect.dtype == np.float32 else 1e-12) * abs(ceiling) + 1e-30
+    softness = 0.02 * (ceiling - float(np.median(usual))) + rounding
+    return Bars(ceiling, softness, np.zeros(1), _LEARNED_SPREAD, 1.0)
+
+
+def _among_strangers(bars: Bars, strangers: Strangers, people: int, prior: float) -> Bars:
+    best = _without_slips(strangers, bars.closeness(strangers.scores), people, prior).max(axis=1)
+    owners, best = strangers.owners[np.isfinite(best)], best[np.isfinite(best)]
+    location, spread = _location_and_spread(best, people, prior)
+    # Someone who resembles many will resemble strangers too. So may someone who resembles nobody
+    # here, since the gallery then holds nobody of their kind to judge by.
+    sizes = np.maximum(np.bincount(owners, minlength=people), 1)
+    unusual = np.abs(np.bincount(owners, best - location, people) / sizes)
+    locations = location + _UNUSUAL * unusual
+    return bars._replace(locations=locations, spread=spread, exponent=1 / strangers.enrolled)
+
+
+def _location_and_spread(best: Array, people: int, prior: float) -> tuple[float, float]:
+    median, high = np.quantile(best, [0.5, 0.95])
+    seen = people * ((high - median) / ndtri(0.95)) ** 2
+    weight = _PRIOR_PEOPLE * min(_PRIOR_FADES_FROM / people, 1) ** 2
+    return float(median), float(np.sqrt((seen + weight * prior**2) / (people - 1 + weight)))
+
+
+def _without_slips(strangers: Strangers, closeness: Array, people: int, prior: float) -> Array:
+    """The closeness, at minus infinity for pairs of people who match far beyond all the others.
+
+    Such a pair is one person under two names, or has a photo in the wrong folder. The closest
+    pairs are set aside one by one before each is judged, so that one slip cannot hide another.
+    """
+    owners, matched = strangers.owners[:, None], strangers.matched
+    pairs = np.minimum(owners, matched) * people + np.maximum(owners, matched)
+    rest = result = closeness
+    for _ in range(1 + min(people // 10, _MOST_SLIPS) if people >= _LEAST_FOR_SLIPS else 0):
+        peak, rest = rest.max(), np.where(pairs == pairs.flat[rest.argmax()], -np.inf, rest)
+        best = rest.max(axis=1)
+        if not np.isfinite(best).any():
+            break
+        location, spread = _location_and_spread(best[np.isfinite(best)], people, prior)
+        if peak > location + _SLIP_SPREADS * spread:
+            result = rest
+    return result
+
+
+def _looks_learned(samples: Array) -> bool:
+    """Whether the columns vary about equally and apart from their neighbours, as a network's do.
+
+    Neighbouring pixels vary together, and a few principal components or histogram bins vary most.
+    """
+    rows = np.asarray(samples.reshape(len(samples), -1), np.float64)
+    rows = rows - rows.mean(axis=0)
+    energies = np.sort(np.square(rows).sum(axis=0))
+    together, largest = np.vdot(rows[:, 1:], rows[:, :-1]), energies[len(energies) * 9 // 10 :]
+    return bool(together < 0.4 * energies.sum() and largest.sum() < 0.7 * energies.sum())

@@ -1,0 +1,148 @@
+"""How rarely a stranger matches as well as a probe does, judged from one fit of ``region_src``.
+
+How high strangers score depends on the gallery, on the person matched and on the probe. A few
+clues tell of that, and the evidence is their weighted sum. ``benchmarks/fit_evidence.py`` fits the
+weights on galleries of many kinds, so that about 1% of strangers pass 0 in each kind.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facerec.kernels import Array
+from facerec.linalg import class_means
+from facerec_subset_src.regions import normalise
+
+_AGREEING = 0.65  # Regions above this quantile count as if they were at it.
+_RIVALS = slice(2, 7)  # The runner-up may be the same person under another name.
+
+
+class Clues(NamedTuple):
+    """Each is a number, or an array that broadcasts to (probes, candidates)."""
+
+    agreement: Array | float
+    """The mean cosine of the whitened regions with the person's nearest photo."""
+    metric: Array | float
+    """The cosine in the learned metric, times the trust that ``region_src`` puts in it."""
+    trust: Array | float
+    """That trust, from 0 to 1."""
+    chance: Array | float
+    """The trust, times the best cosine that as many unrelated directions would reach."""
+    novelty: Array | float
+    """The share of the probe that whitening leaves. Where the gallery has shown few ways in which
+    a face varies, light and expression are still in the cosines, and strangers share those."""
+    novelty_in_company: Array | float
+    outline_in_company: Array | float
+    """The correlation of the probe's coarse features with the person's, before any whitening."""
+    outline_by_novelty: Array | float
+    smoothness: Array | float
+    """The share of the probe's variance that is coarse. Blurred faces are more alike."""
+    symmetry: Array | float
+    """That of the person's photos. Faces that look straight ahead are more alike."""
+    typicality: Array | float
+    """The correlation of the person with the gallery's mean. Someone unlike the rest is matched
+    by every stranger who is unlike them in the same way."""
+    rivals: Array | float
+    """How well the probe matches the people who rank third to seventh."""
+    company: Array | float
+    """0 for one person, a half for four, and nearly 1 for many."""
+    people: Array | float
+    """The logarithm of their number."""
+
+
+WEIGHTS = Clues(
+    agreement=127.84,
+    metric=49.48,
+    trust=-17.11,
+    chance=-22.96,
+    novelty=-79.57,
+    novelty_in_company=53.67,
+    outline_in_company=-20.16,
+    outline_by_novelty=-5.55,
+    smoothness=-72.94,
+    symmetry=-14.88,
+    typicality=37.13,
+    rivals=-36.72,
+    company=-8.59,
+    people=4.61,
+)
+OFFSET = 14.33
+SPREAD = 2.560, 0.800
+QUANTILES = (
+    (0.05, -1.701),
+    (0.5, -1.008),
+    (0.8, -0.682),
+    (0.95, -0.366),
+    (0.99, 0.0),
+    (0.997, 0.138),
+    (0.999, 0.312),
+)
+
+
+def describe_people(features: Array, classes: Array, mirror_order: Array) -> tuple[Array, Array]:
+    """From (n, rows, columns, channels): each person's outline, symmetry and typicality."""
+    faces = _standardised(features)
+    means = class_means(faces, classes)
+    symmetry = class_means(np.vecdot(faces, faces.take(mirror_order, axis=1))[:, None], classes)
+    typicality = normalise(means.copy()) @ normalise(means.mean(axis=0))
+    outlines = _standardised(_coarse(means.reshape(-1, *features.shape[1:])))
+    return outlines, np.stack([symmetry[:, 0], typicality])
+
+
+def agreement(cosines: Array, shares: Array) -> Array:
+    """The mean of (probes, regions, candidates) under each probe's ``shares`` of the regions.
+
+    The best third is cut down to the level of the rest, so that the eyes alone are no match.
+    """
+    order = np.argsort(cosines, axis=1)
+    passed = np.take_along_axis(shares[..., None], order, axis=1).cumsum(axis=1) >= _AGREEING
+    level = np.take_along_axis(order, passed.argmax(axis=1, keepdims=True), axis=1)
+    capped = np.minimum(cosines, np.take_along_axis(cosines, level, axis=1))
+    return np.asarray(np.einsum("nrk,nr->nk", capped, shares))
+
+
+def outline_clues(features: Array, outlines: Array) -> tuple[Array, Array]:
+    """Each probe's correlation with its (candidates, d) ``outlines``, and its smoothness."""
+    coarse = _coarse(features).reshape(len(features), -1)
+    whole = features.reshape(len(features), -1)
+    variances = [np.vecdot(x, x) / x.shape[1] - x.mean(axis=1) ** 2 for x in (coarse, whole)]
+    likeness = np.vecdot(outlines, _standardised(coarse)[:, None])
+    return likeness, (variances[0] / np.maximum(variances[1], 1e-12))[:, None]
+
+
+def rival_level(scores: Array) -> Array | float:
+    """From (probes, classes) scores by region. It counts for more as the gallery grows."""
+    count = scores.shape[1]
+    if count <= _RIVALS.start:
+        return 0.0
+    best = -np.partition(-scores, min(_RIVALS.stop, count - 1), axis=1)[:, : _RIVALS.stop]
+    level = -np.sort(-best, axis=1)[:, _RIVALS].mean(axis=1, keepdims=True)
+    return np.asarray(level * (count - 2) / (count + 6))
+
+
+def evidence(clues: Clues) -> Array:
+    """The weighted sum of the clues, in units of how widely it varies among strangers."""
+    total = OFFSET + sum(weight * clue for weight, clue in zip(WEIGHTS, clues, strict=True))
+    return np.asarray(total / np.exp(SPREAD[0] + SPREAD[1] * clues.novelty), np.float64)
+
+
+def stranger_shares(evidence: Array) -> Array:
+    """The share of strangers with less evidence: ``QUANTILES``, joined by logistic curves."""
+    shares, levels = np.transpose(QUANTILES)
+    odds = np.log(shares / (1 - shares))
+    slopes = np.diff(odds) / np.diff(levels)
+    below, above = np.minimum(evidence - levels[0], 0), np.maximum(evidence - levels[-1], 0)
+    # Past the last quantile the odds grow ever more slowly, so that no score rounds to 0 or 1.
+    beyond = 4 * (np.arcsinh(slopes[0] * below / 4) + np.arcsinh(slopes[-1] * above / 4))
+    return np.asarray(1 / (1 + np.exp(-np.interp(evidence, levels, odds) - beyond)))
+
+
+def _coarse(features: Array) -> Array:
+    """The means of blocks of 2 x 2 cells."""
+    pairs = features[:, ::2] + features[:, 1::2]
+    return np.asarray((pairs[:, :, ::2] + pairs[:, :, 1::2]) / 4)
+
+
+def _standardised(features: Array) -> Array:
+    rows = features.reshape(len(features), -1)
+    return normalise(rows - rows.mean(axis=1, keepdims=True))
