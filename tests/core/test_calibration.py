@@ -33,7 +33,7 @@ def first_people(orl, count, start=0):
 def test_a_score_is_the_share_of_strangers_who_match_worse(rng, text):
     found = best(train(*embeddings(rng, 60, 4), text), embeddings(rng, 1000, 1)[0])
     assert 0 < found.min() <= found.max() < 1
-    assert 0.1 <= np.mean(found >= 0.5) <= 0.65
+    assert 0.25 <= np.mean(found >= 0.5) <= 0.65
     assert 0.003 <= np.mean(found >= 0.95) <= 0.08
     assert np.mean(found >= 0.99) <= 0.02
 

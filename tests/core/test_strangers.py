@@ -95,10 +95,10 @@ def test_one_person_of_shifted_embeddings(lfw, offset):
 
 
 def test_a_woman_among_men(lfw):
-    people = "Andre_Agassi Bill_Gates Hugo_Chavez Jacques_Chirac Tony_Blair Meryl_Streep".split()
+    people = "Andre_Agassi Bill_Gates Hugo_Chavez Jacques_Chirac Tony_Blair Meryl_Streep"
     women = "Angelina Ann Anna Britney Catherine Halle Hillary Jennifer Julianne Laura Naomi Nicole"
     strangers = [faces[:6] for name, faces in lfw.items() if name.split("_")[0] in women.split()]
-    recognizer = train({name: lfw[name][:6] for name in people})
+    recognizer = train({name: lfw[name][:6] for name in people.split()})
     assert named(recognizer, np.concatenate(strangers)) <= 0.025
     assert named(recognizer, lfw["Meryl_Streep"][6:]) >= 0.8
 

@@ -36,12 +36,14 @@ _TRACE = 1e-6
 
 
 class Bars(NamedTuple):
-    """Where strangers' best matches lie, for each class."""
+    """Where strangers' best matches lie."""
 
     ceiling: float
     softness: float
-    locations: Array
-    spread: float
+    median: float
+    """Their median closeness."""
+    bars: Array
+    """For each class, the closeness that 1% of them reach."""
     exponent: float
     """Above 1, since the whole gallery offers more people to resemble than a fold does."""
 
@@ -52,14 +54,11 @@ class Bars(NamedTuple):
 
     def shares(self, scores: Array) -> Array:
         """For (probes, classes) scores, the share of strangers whose best match is worse."""
-        standard = (self.closeness(scores) - self.locations) / self.spread
+        spreads = (self.bars - self.median) / _spreads_to_bar(self.exponent)
+        standard = (self.closeness(scores) - self.median) / spreads
         shares = stdtr(_DEGREES, standard) ** self.exponent
         # The distribution rounds to 0 and 1 in its tails, where this trace keeps the order.
         return np.asarray((1 - _TRACE) * shares + _TRACE * (np.arctan(standard) / np.pi + 0.5))
-
-    def height(self) -> float:
-        """How far above a location the bar for 1% of strangers lies."""
-        return self.spread * float(stdtrit(_DEGREES, 0.99 ** (1 / self.exponent)))
 
 
 def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tuple[Bars, bool]:
@@ -79,8 +78,8 @@ def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tu
         level = bars.closeness(bars.ceiling - bars.softness)
         if learned and len(own):
             level = bars.closeness(np.median(own) - bars.softness) - _LONE_MARGIN
-        locations = np.full(people, level - bars.height())
-        return bars._replace(locations=locations), learned and len(own) > 0
+        median = float(level) - _LEARNED_SPREAD * _spreads_to_bar(1)
+        return bars._replace(median=median, bars=np.full(people, level)), learned and len(own) > 0
 
     prior = _LEARNED_SPREAD if len(own) else _ONE_EACH_SPREAD
     prior = prior if learned else _RAW_SPREAD + _FEW_RAW / len(order)
@@ -88,17 +87,20 @@ def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tu
     usual = float(np.median(bars.closeness(own if len(own) else perfect)))
     if len(own):
         # A few people may all be unalike by chance, so the bar lies no lower than they need it.
-        highest = bars.locations + _MOST_RAISED / people**0.5
-        needed = np.clip(usual - _OWN_MARGIN - bars.height(), bars.locations, highest)
-        bars = bars._replace(locations=needed)
-    return bars, usual > np.median(bars.locations) + bars.height() - _OWN_MARGIN / 2
+        highest = bars.bars + _MOST_RAISED / people**0.5
+        bars = bars._replace(bars=np.clip(usual - _OWN_MARGIN, bars.bars, highest))
+    return bars, bool(usual + _OWN_MARGIN / 2 > np.median(bars.bars))
+
+
+def _spreads_to_bar(exponent: float) -> float:
+    return float(stdtrit(_DEGREES, 0.99 ** (1 / exponent)))
 
 
 def _scale(perfect: Array, usual: Array) -> Bars:
     ceiling = float(max(perfect.max(), usual.max()))
     rounding = (1e-5 if perfect.dtype == np.float32 else 1e-12) * abs(ceiling) + 1e-30
     softness = 0.02 * (ceiling - float(np.median(usual))) + rounding
-    return Bars(ceiling, softness, np.zeros(1), _LEARNED_SPREAD, 1.0)
+    return Bars(ceiling, softness, median=0.0, bars=np.ones(1), exponent=1.0)
 
 
 def _among_strangers(bars: Bars, strangers: Strangers, people: int, prior: float) -> Bars:
@@ -109,8 +111,9 @@ def _among_strangers(bars: Bars, strangers: Strangers, people: int, prior: float
     # here, since the gallery then holds nobody of their kind to judge by.
     sizes = np.maximum(np.bincount(owners, minlength=people), 1)
     unusual = np.abs(np.bincount(owners, best - location, people) / sizes)
-    locations = location + _UNUSUAL * unusual
-    return bars._replace(locations=locations, spread=spread, exponent=1 / strangers.enrolled)
+    exponent = 1 / strangers.enrolled
+    levels = location + spread * _spreads_to_bar(exponent) + _UNUSUAL * unusual
+    return bars._replace(median=location, bars=levels, exponent=exponent)
 
 
 def _location_and_spread(best: Array, people: int, prior: float) -> tuple[float, float]:
