@@ -6,8 +6,9 @@ from sklearn.linear_model import Ridge
 
 import facerec
 from facerec_subset_src import RegionSRC
+from facerec_subset_src.region_coding import class_shares, nearest_photos
 from facerec_subset_src.region_evidence import agreement, stranger_shares
-from facerec_subset_src.regions import class_shares, fit_whitener, region_cells, whiten
+from facerec_subset_src.regions import face_likeness, fit_whitener, region_cells, whiten
 
 
 @pytest.fixture(scope="module")
@@ -28,24 +29,49 @@ def test_regions_cover_the_grid(rows, columns, count):
     assert len(np.unique(cells, axis=0)) == len(cells) <= count**2
 
 
-@pytest.mark.parametrize("n", [6, 60], ids=["low rank", "full"])
+@pytest.mark.parametrize("n", [6, 160], ids=["low rank", "full"])
 def test_whitened_cosines_are_those_of_the_inverse_scatter(rng, n):
-    vectors, probes, classes = rng.random((n, 20)), rng.random((4, 20)), np.arange(n) % 3
+    vectors, probes, classes = rng.random((n, 140)), rng.random((4, 140)), np.arange(n) % 3
     centre, whitener = fit_whitener(vectors, classes)
     units = (vectors - centre) / np.linalg.norm(vectors - centre, axis=1, keepdims=True)
     means = np.array([units[classes == label].mean(axis=0) for label in classes])
-    scatter = (units - means).T @ (units - means) + 0.02 * (means.T @ means + np.eye(20))
+    scatter = (units - means).T @ (units - means) + 0.02 * (means.T @ means + np.eye(140))
     inner = (probes - centre) @ np.linalg.solve(scatter, (probes - centre).T)
     found, novelty = whiten(probes, centre, whitener)
     np.testing.assert_allclose(novelty, 0.02 * inner.diagonal() / np.square(probes - centre).sum(1))
-    assert len(whitener) == min(n, 20)
-    np.testing.assert_allclose(found @ found.T, inner / np.sqrt(np.outer(*[inner.diagonal()] * 2)))
+    assert len(whitener) == min(n, 140)
+    np.testing.assert_allclose(
+        found @ found.T, inner / np.sqrt(np.outer(*[inner.diagonal()] * 2)), atol=1e-9
+    )
+
+
+def test_likeness_is_a_correlation_and_zero_for_a_flat_region(rng):
+    vectors, centre = rng.random((5, 30), np.float32), rng.random(30, np.float32)
+    vectors[3], vectors[4] = 0, 0.3
+    expected = [*np.corrcoef(centre, vectors[:3])[0, 1:], 0, 0]
+    np.testing.assert_allclose(face_likeness(vectors, centre), expected, atol=1e-3)
+
+
+def test_nearest_photos_are_those_of_largest_product(rng):
+    probes, photos = (
+        rng.standard_normal((5, 2, 19), np.float32),
+        rng.integers(-99, 99, (10, 2, 19), np.int8),
+    )
+    starts, candidates = np.array([0, 1, 8, 10]), rng.integers(0, 3, (5, 2))
+    products = np.einsum("nrw,mrw->nm", probes, photos)
+    for (probe, place), label in np.ndenumerate(candidates):
+        rows = sorted(range(*starts[label : label + 2]), key=lambda row: -products[probe, row])
+        found = nearest_photos(probes, photos, starts, candidates, 3)[probe, place]
+        assert found.tolist() == [*rows, -1, -1][:3]
+    with pytest.raises(ValueError, match="do not fit"):
+        nearest_photos(probes, photos, starts, candidates + 3, 3)
 
 
 def test_codes_are_ridge_regressions_and_shares_their_class_residuals(rng):
     atoms, probe = rng.random((6, 15)) * rng.uniform(1, 99, (6, 1)), rng.random(15)
     probe /= np.linalg.norm(probe)
-    shares, codes, cosines = class_shares(atoms @ np.vstack([atoms, probe]).T, 2, 0.7)
+    products = atoms @ np.vstack([atoms, probe]).T
+    shares, codes, cosines = (part[0, 0] for part in class_shares(products[None, None], 2, 0.7))
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
     np.testing.assert_allclose(cosines, atoms[[1, 4]] @ probe)
     oracle = Ridge(0.7, fit_intercept=False).fit(atoms.T, probe).coef_

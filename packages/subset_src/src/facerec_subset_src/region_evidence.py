@@ -14,6 +14,7 @@ from facerec.linalg import class_means
 from facerec_subset_src.regions import normalise
 
 _AGREEING = 0.65  # Regions above this quantile count as if they were at it.
+_FALL = 8  # of the evidence for each unit of score, among the classes that are no candidates
 _RIVALS = slice(2, 7)  # The runner-up may be the same person under another name.
 
 
@@ -67,6 +68,7 @@ WEIGHTS = Clues(
     people=4.61,
 )
 OFFSET = 14.33
+# The sum's spread among strangers is exp(a + b novelty). Then (share of strangers, evidence).
 SPREAD = 2.560, 0.800
 QUANTILES = (
     (0.05, -1.701),
@@ -118,6 +120,17 @@ def rival_level(scores: Array) -> Array | float:
     best = -np.partition(-scores, min(_RIVALS.stop, count - 1), axis=1)[:, : _RIVALS.stop]
     level = -np.sort(-best, axis=1)[:, _RIVALS].mean(axis=1, keepdims=True)
     return np.asarray(level * (count - 2) / (count + 6))
+
+
+def rate(scores: Array, candidates: Array, clues: Clues) -> Array:
+    """(probes, classes): the share of strangers who match worse, in the order of ``scores``."""
+    best = np.take_along_axis(scores, candidates, axis=1)
+    order = np.argsort(-best, axis=1, kind="stable")
+    found = np.take_along_axis(evidence(clues), order, axis=1)
+    found = np.minimum.accumulate(found, axis=1) - 1e-4 * np.arange(order.shape[1])
+    every = found[:, -1:] - _FALL * (best.min(axis=1, keepdims=True) - scores)
+    np.put_along_axis(every, np.take_along_axis(candidates, order, axis=1), found, axis=1)
+    return stranger_shares(every)
 
 
 def evidence(clues: Clues) -> Array:

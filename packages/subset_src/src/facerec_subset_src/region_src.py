@@ -13,10 +13,10 @@ from facerec.linalg import canonical_order, class_means
 from facerec.steps.gabor import Gabor
 from facerec.validation import require_count, require_number
 from facerec_subset_src import region_evidence
+from facerec_subset_src.region_coding import class_shares, nearest_photos
 from facerec_subset_src.region_evidence import Clues
 from facerec_subset_src.region_products import region_products
 from facerec_subset_src.regions import (
-    class_shares,
     face_likeness,
     fit_whitener,
     normalise,
@@ -34,7 +34,6 @@ _LEVELS = 16  # of an 8-bit atom, to the root mean square of its entries
 _PROBES_AT_ONCE = 128
 _FREE_PARAMETERS = {"descriptor", "metric", "described"}
 _MEASURED_METRIC = {"alpha1": 0.01, "alpha2": 10, "pca": 600, "n_components": None}
-_EVIDENCE_A_SCORE = 30  # how fast the evidence falls with the score, below the candidates
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,8 @@ class RegionSRC(Classifier):
     alpha : float
         The ridge penalty. Atoms have unit length.
     mirror : bool or "auto"
-        Whether the gallery also holds each photo's mirror image. "auto" adds them up to a mean
-        of 10 photos a person.
+        Whether the gallery also holds each photo's mirror image. "auto" adds them where the
+        median person has up to 10 photos.
     described : shape or None
         ``split`` sets this to the shape of an image. The samples are then not images, but the
         features that ``descriptor`` has made of them.
@@ -153,19 +152,12 @@ class RegionSRC(Classifier):
 
         It is known only where ``self_calibrated_`` is true: for the settings that ``auto`` uses.
         """
-        blocks = []
-        for match in self._matches(X, with_clues=True):
-            assert match.clues is not None
-            scores = np.take_along_axis(match.scores, match.candidates, axis=1)
-            order = np.argsort(-scores, axis=1, kind="stable")
-            found = np.take_along_axis(region_evidence.evidence(match.clues), order, axis=1)
-            # The classes keep the order of their scores, whatever their evidence.
-            found = np.minimum.accumulate(found, axis=1) - 1e-4 * np.arange(order.shape[1])
-            behind = scores.min(axis=1, keepdims=True) - match.scores
-            evidence = found[:, -1:] - _EVIDENCE_A_SCORE * behind
-            np.put_along_axis(evidence, np.take_along_axis(match.candidates, order, 1), found, 1)
-            blocks.append(region_evidence.stranger_shares(evidence))
-        return np.concatenate(blocks)
+        rated = [
+            region_evidence.rate(match.scores, match.candidates, match.clues)
+            for match in self._matches(X, with_clues=True)
+            if match.clues
+        ]
+        return np.concatenate(rated)
 
     def clues(self, X: ArrayLike) -> tuple[Array, Array]:
         """Each probe's best class, and the (probes, clues) that its evidence is made of."""
@@ -337,7 +329,7 @@ class RegionSRC(Classifier):
         scores = by_region + learned
 
         candidates = np.argsort(-scores, axis=1, kind="stable")[:, : self.candidates]
-        subsets = self._nearest_photos(probes, candidates)
+        subsets = nearest_photos(probes, self.atoms_, self.starts_, candidates, self.photos)
         products = region_products(probes, self.means_, self.atoms_, candidates, subsets)
         explained, codes, nearest = class_shares(products, candidates.shape[1], self.alpha)
         coded = np.sqrt(np.maximum(np.einsum("nrk,nr->nk", explained, shares), 0))
@@ -409,14 +401,3 @@ class RegionSRC(Classifier):
         c = len(self.classes_)
         trust = (self.projected_ is not None) / (1 + (_HALF_TRUST_AT / c) ** 2)
         return trust, float(np.sqrt(2 * np.log(c) / c))
-
-    def _nearest_photos(self, probes: Array, candidates: Array) -> Array:
-        subsets = np.full((*candidates.shape, self.photos), -1)
-        flat = probes.reshape(len(probes), -1)
-        for label in np.unique(candidates):
-            probe, place = np.nonzero(candidates == label)
-            start, stop = self.starts_[label : label + 2]
-            photos = self.atoms_[start:stop].reshape(stop - start, -1).astype(np.float32)
-            nearest = np.argsort(-(flat[probe] @ photos.T), axis=1, kind="stable")[:, : self.photos]
-            subsets[probe, place, : nearest.shape[1]] = start + nearest
-        return subsets

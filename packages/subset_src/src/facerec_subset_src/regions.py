@@ -1,4 +1,4 @@
-"""Overlapping regions of a face: cutting, whitening and coding them."""
+"""Overlapping regions of a face: cutting and whitening them."""
 
 import numpy as np
 import scipy.linalg
@@ -10,6 +10,7 @@ _CENTRING = 0.7  # What stays of the mean face is learned as a nuisance, at what
 _BETWEEN = 0.02  # the weight of the scatter between classes, beside that within them
 _RIDGE = 0.02
 _MOST_WEIGHT = 3  # of one person's photos in the scatter, over that of the median person's
+_COLUMNS = 128
 _TINY = 1e-12
 
 
@@ -72,38 +73,18 @@ def whiten(vectors: Array, centre: Array, whitener: Array) -> tuple[Array, Array
     if len(whitener) < len(centre):
         whitened, scale = centred - (centred @ whitener.T) @ whitener, 1.0
     else:
-        whitened, scale = centred @ whitener, _RIDGE
-    novelty = scale * np.vecdot(whitened, whitened) / (np.vecdot(centred, centred) + _TINY)
-    return normalise(whitened), novelty
+        whitened, scale = np.empty_like(centred), _RIDGE
+        for start in range(0, len(centre), _COLUMNS):  # A square whitener is upper triangular.
+            stop = start + _COLUMNS
+            np.matmul(centred[:, :stop], whitener[:stop, start:stop], out=whitened[:, start:stop])
+    energies = np.vecdot(whitened, whitened)
+    whitened *= 1 / np.sqrt(energies + _TINY)[:, None]
+    return whitened, scale * energies / (np.vecdot(centred, centred) + _TINY)
 
 
 def face_likeness(vectors: Array, centre: Array) -> Array:
     """The correlation of each row with the centre: how much a region looks like anybody's."""
-    varying = vectors - vectors.mean(axis=1, keepdims=True)
-    return np.asarray(normalise(varying) @ normalise(centre - centre.mean()))
-
-
-def class_shares(products: Array, n_classes: int, alpha: float) -> tuple[Array, Array, Array]:
-    """Ridge coding of unit probes: each class's share, its codes, and its first photo's cosine.
-
-    ``products`` is (..., atoms, atoms + 1): ``D^T D`` beside ``D^T y``. Atoms come in equal runs,
-    one for each class with its mean first, and are taken at unit length.
-    """
-    size = products.shape[-2]
-    run, by_class = size // n_classes, (*products.shape[:-2], n_classes, -1)
-    scales = 1 / np.sqrt(np.diagonal(products, axis1=-2, axis2=-1) + _TINY)
-    grams = products[..., :-1] * scales[..., None] * scales[..., None, :]
-    correlations = products[..., -1] * scales
-    ridge = alpha * np.eye(size, dtype=products.dtype)
-    codes = np.linalg.solve(grams + ridge, correlations[..., None])[..., 0]
-
-    owners = np.arange(size) // run
-    grams *= owners[:, None] == owners
-    shares = codes * (2 * correlations - (grams @ codes[..., None])[..., 0])
-    # Being the opposite of somebody is no resemblance.
-    alike = correlations[..., ::run] > 0
-    return (
-        shares.reshape(by_class).sum(axis=-1) * alike,
-        codes.reshape(by_class),
-        correlations[..., 1::run],
-    )
+    energies, sums = np.vecdot(vectors, vectors), vectors @ np.ones_like(centre)
+    # The floor lies above the rounding error of a flat region.
+    varying = np.maximum(energies - sums**2 / len(centre), 1e-5 * energies) + _TINY
+    return np.asarray(vectors @ normalise(centre - centre.mean()) / np.sqrt(varying))
