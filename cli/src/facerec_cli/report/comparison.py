@@ -76,17 +76,20 @@ def sheets(evaluation: "Evaluation", prefix: str = "") -> list[Sheet]:
     if opened:
         header = ["Method", "Equal error rate %", _named_at(evaluation)]
         found.append(Sheet(f"{prefix}With strangers", header, opened))
+    return [*found, *_by_dimension(evaluation, prefix)]
+
+
+def _by_dimension(evaluation: "Evaluation", prefix: str) -> Iterator[Sheet]:
     counts = evaluation.protocol.dimensions
-    if curves := {r.name: curve for r in finished if (curve := r.dimension_curve(counts))}:
-        found.append(
-            Sheet(
-                f"{prefix}Accuracy % by the number of projections",
-                ["Method", *map(str, counts)],
-                [[name, *map(percent, curve.values())] for name, curve in curves.items()],
-                notes=["A method with fewer projections uses all that it has."],
-            )
+    if curves := {
+        r.name: curve for r in evaluation.finished if (curve := r.dimension_curve(counts))
+    }:
+        yield Sheet(
+            f"{prefix}Accuracy % by the number of projections",
+            ["Method", *map(str, counts)],
+            [[name, *map(percent, curve.values())] for name, curve in curves.items()],
+            notes=["A method with fewer projections uses all that it has."],
         )
-    return found
 
 
 @dataclass(frozen=True)
@@ -177,6 +180,8 @@ def study_sheets(study: "Study") -> list[Sheet]:
             found += sheets(evaluations[0], f"{name}: " * (len(study) > 1))
         else:
             found += [sheet for one in series(name, evaluations) for sheet in series_sheets(one)]
+            for one in evaluations:
+                found += _by_dimension(one, f"{name}, {one.protocol}. ")
     return found
 
 

@@ -36,6 +36,8 @@ class _Kind:
     def wrote(self, path: Path) -> bool:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             head = file.read(_HEAD_BYTES)
+        if not head.strip():  # As when every method failed.
+            return path.stat().st_size < _HEAD_BYTES
         return self.marks[0] in head if ".html" in self.suffixes else head.startswith(self.marks)
 
 
