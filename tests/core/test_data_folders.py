@@ -89,6 +89,8 @@ def test_a_layout_that_does_not_say_names_the_option(names):
         ("Li_Front Li_Left Bo_Front Bo_Left", "Li Li Bo Bo"),
         ("Li_up_1 Li_up_2 Li_left_1 Bo_up_1 Bo_left_1", "Li Li Li Bo Bo"),
         ("Li_Wu_left Li_Wu_up Li_Ho_left Li_Ho_up", "Li_Wu Li_Wu Li_Ho Li_Ho"),
+        ("Li_up Li_left Bo_up Bo_left Al_up", "Li Li Bo Bo Al"),
+        ("Li.Sea Li.Bar Li.Job Bo.Car Bo.Dog Bo.Hut", "Li Li Li Bo Bo Bo"),
         ("01-li 02-bo 03-li 04-bo", "li bo li bo"),
         ("Li_1_5 Li_2_6 Bo_1_7 Bo_2_8", "Li Li Bo Bo"),
     ],

@@ -41,6 +41,8 @@ FORMS = {
     "pandas": (
         [["", *range(20), "Wer"], *([9 * n % 13, *r[1:], r[0]] for n, r in enumerate(ROWS))],
     ),
+    "numbered headings": ([["Wer", *range(1, 21)], *ROWS],),
+    "numpy.savetxt": ([["#", "who", *HEADS], *([f'"{r[0]}"', *r[1:]] for r in ROWS)], " "),
     "a total": ([*CLEAN, ["Grand Total", *X.sum(axis=0)]],),
     "subtotals": ([*CLEAN[:4], ["Li Wu Total", *X[0]], *CLEAN[4:]],),
     "sum and mean": ([*CLEAN, ["Summe", *X.sum(axis=0).round(3)], ["", *X.mean(axis=0)]],),
@@ -76,6 +78,12 @@ def test_what_is_not_a_feature_or_a_sample_is_named(write, caplog):
     assert "2 faceId, 3 created_at" in caplog.text
     assert "3 (Total)" in caplog.text
     assert load_dataset(write(rows), feature_columns="2,brow:nose").X.tolist() == [[7, 1, 2]]
+
+
+def test_an_id_that_repeats_is_the_person_and_a_sum_is_nobody(write):
+    rows = [["pupil_id", "a", "b"], [17, 0.5, 1], [17, 0.25, 3], [42, 2, 1], ["Gesamt", 2.75, 5]]
+    data = load_dataset(write(rows))
+    assert (data.X.tolist(), list(data.y)) == ([[0.5, 1], [0.25, 3], [2, 1]], [17, 17, 42])
 
 
 def test_columns_are_matched_by_heading(write, caplog):
@@ -162,6 +170,8 @@ def test_features_as_spreadsheets_save_them(tmp_path, text):
         (b"age,a,b\n31,0.5,0.1\n45,0.7,0.2\n", "--label-column"),
         (b"name,class,a\nLi,CS,1\nBo,CS,2\n", "1 name, 2 class.*--label-column"),
         (b"path,label\na.png,Li\nb.png,Wu, Bo\n", "line 3, has 3 cells"),
+        (b"path,label\na.png,Li,x\nb.png,Bo,y\n", "line 2, has 3 cells"),
+        (b"name,a\nLi,0.5,1\nBo,-0.2,2\n", "fractions"),
         (b'a,label\n1,"Li\n2,Bo\n', "quote on line 2"),
         (b"a,b,label\n1,2,x\nb,a,label\n3,4,y\n", "line 3.*another order"),
         (b"label,v\nx,[1. 2. ... 3.]\n", "cut short"),

@@ -148,20 +148,22 @@ def _doubt(labels: dict[str, str]) -> str | None:
             or (glued and (min(map(int, numbers)) > 2 or max(map(len, photos)) == 1))
         ):
             return "the number could count a person's photos, or tell people apart"
-    words = [re.split(r"[-_ ]+", label.strip("-_ ")) for label in photos]
-    words = [parts for parts in words if len(parts) > 1]
+    words = [parts for label in photos if len(parts := re.findall(r"[^-_ .]+", label)) > 1]
     if not words or 2 * len(words) < len(photos):
         return None
     firsts, lasts = (Counter(parts[end].casefold() for parts in words) for end in (0, -1))
+    people = len(firsts)  # How many there would be, if only a part of each label were the person.
     if all(map(str.isdigit, firsts)) and not any(map(str.isdigit, lasts)):
-        alike = 2 * len({tuple(w for w in parts if not w.isdigit()) for parts in words})
+        people = min(people, len({tuple(w for w in parts if not w.isdigit()) for parts in words}))
     elif all(map(str.isdigit, lasts)):  # M-001 is a person, and Ada_1 of Ada_1_5 may be a sitting.
         coded = all(re.fullmatch(f"{_ROLE}|.|{_CODE}", parts[0]) for parts in words)
-        alike = len(words) + 1 if coded or max(photos.values()) > 1 else 2 * len(firsts)
-    else:  # People share a first name now and then, but seldom both that and their last.
-        surnames = all(parts[-1].istitle() for parts in words) and 2 * len(lasts) > len(words)
-        alike = len(words) + 1 if surnames else 2 * len(firsts)
-    return "only a part of the name may be the person" if alike <= len(words) else None
+        if coded or max(photos.values()) > 1:
+            return None
+    elif min(firsts.values()) < 3 and 2 * len(lasts) > len(words):
+        # Some people share a first name, but not all of them, and few share their last one too.
+        surnames = sum(parts[-1].isalpha() and not parts[-1].islower() for parts in words)
+        people = len(words) if 2 * surnames > len(words) else people
+    return "only a part of the name may be the person" if 1.5 * people < len(words) else None
 
 
 def _offer(names: list[str], doubt: str) -> str:

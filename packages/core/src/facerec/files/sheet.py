@@ -37,7 +37,7 @@ LIST = re.compile(
     rf"(?s)(\w+\()?[\[{{(]++\s*+{_ITEM}[\s,]++{_ITEM}.*[\]}})]|({_ITEM}[\s,;]++){{7,}}+{_ITEM}"
 )
 _IMAGE = re.compile(f"{IMAGE_SUFFIX}$")
-_SUMMARY = re.compile(r"(?i)(.{1,99} |sub-?)?totals?:?|average|median|std|stdev|count")
+_SUMMARY = re.compile(r"(?i)(.{1,99} |sub-?)?totals?(:| \(.*)?|average|median|std|stdev|count")
 _SURVEYED = 25
 # A few names among numbers are too little text to tell more code pages apart, or to overrule UTF-8.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -73,7 +73,12 @@ class Sheet:
             _log.warning("Passed over lines of %s that are no samples: %s", path, some_of(passed))
         body = [rows[line] for line in self.lines]
         widths = [len(row) - (not row[-1]) for row in body]
-        if names and names[-1] and min(widths) == len(names) + 1:
+        if self.delimiter == " " and names[:1] == ["#"]:  # As numpy.savetxt writes headings.
+            names = names[1:]
+        in_place = (
+            names and re.search("(?i)path|file|im(a?ge?)", names[0]) and self.is_path(body[0][0])
+        )
+        if names and names[-1] and min(widths) == len(names) + 1 and not in_place:
             names = ["", *names]  # R gives the column of row names no heading.
         width = len(names) or median_high(widths)
         if not names and max(widths) <= width + 2 and self.is_path(body[0][0]):
@@ -121,7 +126,9 @@ class Sheet:
             numbers, filled, distinct = _numbers(row), sum(map(bool, row)), len(set(row) - {""})
             known = any(re.fullmatch("|".join(LABEL_HEADINGS), c.lower().lstrip("# ")) for c in row)
             # pandas heads columns 0, 1, 2, and so on.
-            counts = len(numbers) > 3 and set(numbers) == set(map(str, range(len(numbers))))
+            counted = set(map(str, range("0" not in numbers, len(numbers) + ("0" not in numbers))))
+            fractions = any("." in cell for cell in _numbers(rows.get(line + 1, [])))
+            counts = set(numbers) == counted and len(numbers) > (2 if fractions else 7)
             if self._listed or counts or known or 2 * len(numbers) < max(self._numbers, 1):
                 if 2 * filled >= self._filled and len(row) > (self._filled > 1):
                     above[line] = known and distinct >= self._filled - 1, distinct, line

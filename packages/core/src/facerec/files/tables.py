@@ -22,6 +22,7 @@ MAX_LABEL = 255
 _ID = re.compile(r"(?i:#|no\.?|row|unnamed: \d+|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD]")
 _FACT = re.compile(r"(?i)(.*[ _.-])?(time|timestamp|date|year|frame)|age|.*_at")
 _WHOLE = re.compile(r"(?i)-?(0|[1-9]\d{0,14})([.,]0+)?|\d([.,]\d+)?e\+0\d")
+_FRACTION = re.compile(r"-.*[.,].*|0?[.,]\d*[1-9]\d*")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+([ T].*)?")
 # Beside paths, a few numbers are notes such as age or pose. This many are an embedding.
 _EMBEDDING = 16
@@ -175,9 +176,11 @@ class _Table(Sheet):
         likely = likely or words
         if not likely:
             numeric = [c for c in sorted({*free} & {*self.numeric}) if not self._is_fact(c)]
+            repeats = [c for c in numeric if len(set(self.cells[:, c])) < len(self.lines)]
+            likely = [c for c in repeats if _ID.fullmatch(self.headings[c])]
             numeric = [c for c in numeric if not self._is_id(c)] or numeric
-            ends = {*numeric[:2], *numeric[-1:]} if self.keys[-1] else {*numeric[:1], *numeric[-1:]}
-            likely = [c for c in sorted(ends) if self.mostly(c, _WHOLE.fullmatch)]
+            ends = sorted({*numeric[:1], *numeric[-1:]})
+            likely = likely or [c for c in ends if self.mostly(c, _WHOLE.fullmatch)]
         # A name and a number for the same people are as good as each other.
         groupings = (self.cells[:, c].tolist() for c in likely)
         if not likely or (len(likely) > 1 and (guessed or len({*map(_first_seen, groupings)}) > 1)):
@@ -187,6 +190,11 @@ class _Table(Sheet):
                 f"--label-column with its heading, or its number from 1 to {len(self.keys)}."
             )
         label = next((c for c in likely if c in words), likely[0])
+        if label in self.numeric and self.mostly(label, _FRACTION.fullmatch):
+            raise DataError(
+                f"Column {self.name(label)} of {self.path} holds fractions, which are no labels. "
+                "Check that the headings stand over the right columns, or pass --label-column."
+            )
         if guessed and len(self.used) > 2:
             _log.info(
                 "The labels of %s are column %s; --label-column picks another.",
@@ -241,7 +249,8 @@ class _Table(Sheet):
                 *(self.path, some_of([self.name(c) for c in unused])),
                 "" if label is None else " --feature-columns says which are.",
             )
-        if start := _summary(X):
+        names = [] if label is None else self.cells[:, label].tolist()
+        if (start := _summary(X)) and not set(names[start:]) & set(names[:start]):
             passed = some_of([str(line) for line in self.lines[start:]])
             _log.warning("Passed over lines of %s that sum up the rest: %s", self.path, passed)
         return X[: start or None]
@@ -258,7 +267,9 @@ def _summary(X: Array) -> int:
         for start in range(max(len(X) - 2, 3), len(X)):
             above, spread = X[:start], X[:start].std(axis=0)
             sums = np.array([above.sum(axis=0), above.mean(axis=0)])
-            near = np.abs(X[start:, None] - sums) <= 0.1 * spread + 1e-6 * np.abs(sums)
-            if np.count_nonzero(spread) > 3 and near.all(axis=2).any(axis=1).all():
+            # Totals may be rounded, but with few features only an exact one is no coincidence.
+            slack = 0.1 * spread * (np.count_nonzero(spread) > 3) + 1e-6 * np.abs(sums)
+            near = np.abs(X[start:, None] - sums) <= slack
+            if np.count_nonzero(spread) > 1 and near.all(axis=2).any(axis=1).all():
                 return start
     return 0
