@@ -64,7 +64,7 @@ def read_table(
     X = table.values(features, label)
     y = np.array(labels[: len(X)])
     if "" in y:
-        raise DataError(f"{table.place(labels.index(''), label)} has no label.")
+        raise DataError(f"{table.place(y.tolist().index(''), label)} has no label.")
     if all(map(_WHOLE.fullmatch, y)):
         y = np.strings.replace(y, ",", ".").astype(float)
     names = tuple(table.headings[column] for column in features)
