@@ -12,11 +12,12 @@ from sklearn.decomposition import PCA as TheirPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, LinearSVC
 
 import facerec
 import legacy
 from facerec import kernels
-from facerec_baselines import LDA, LPP, PCA, RFS, RR
+from facerec_baselines import LDA, LPP, PCA, RFS, RR, SVM
 from facerec_jslr import JSLR
 from timing import Row, compare_accuracies, compare_objectives, fastest, timed
 
@@ -141,3 +142,13 @@ def rfs(task):
     ours, model = timed(lambda: RFS(0.1, pca=None, tol=2e-6).fit(samples, labels), 2)
     quality = compare_objectives(model.objective_history_[-1], their_objective)
     yield Row("`RFS.fit`", "skfeature", 2, ours, theirs, *quality)
+
+
+def svm(task):
+    """The peer is the quicker of scikit-learn's two linear machines, on the samples themselves."""
+    X, y = task.gallery, task.labels
+    ours, model = timed(lambda: SVM().fit(X, y), 2)
+    peers = {"SVC": SVC(C=model.C_, kernel="linear"), "LinearSVC": LinearSVC(C=model.C_)}
+    name, theirs, peer = fastest({name: lambda p=p: p.fit(X, y) for name, p in peers.items()}, 1)
+    quality = compare_accuracies(*(task.accuracy(m.predict(task.probes)) for m in (model, peer)))
+    yield Row("`SVM.fit`", f"scikit-learn {name}", 2, ours, theirs, *quality)

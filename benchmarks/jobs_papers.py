@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import spams
@@ -11,7 +12,7 @@ from sklearn.linear_model import MultiTaskLasso
 
 import legacy
 from facerec import kernels
-from facerec_baselines import SRC
+from facerec_baselines import ESRC, SRC
 from facerec_jslr import JSLR
 from facerec_subset_src import LMNN, SubsetSRC
 from timing import Row, compare_accuracies, compare_objectives, timed
@@ -104,6 +105,24 @@ def src(task):
         ]
         job, times = f"`SRC.encode`, alpha {alpha}", (ours / count, theirs / count)
         yield Row(job, "SPAMS", 2, *times, *compare_objectives(*objectives), floor)
+
+
+def esrc(task):
+    """SPAMS solves the same lasso, over the gallery and the variations that we made."""
+    model, probes = ESRC(0.01).fit(task.gallery, task.labels), task.probes[:300]
+    ours, predictions = timed(partial(model.predict, probes), 2)
+    atoms = np.vstack([model.gallery_, model.variations_])
+    extended = SimpleNamespace(gallery=atoms, labels=np.zeros(len(atoms), int), probes=probes)
+    _, theirs, codes = best_spams(extended, 0.01)
+    own, shared = np.hsplit(codes.toarray(), [len(model.gallery_)])
+    rest = probes - shared @ model.variations_
+    residuals = [
+        kernels.squared_norms(rest - own[:, rows] @ model.gallery_[rows])
+        for rows in (model.labels_ == c for c in model.classes_)
+    ]
+    hits = [100 * np.mean(x == task.truth[:300]) for x in (predictions, np.argmin(residuals, 0))]
+    times = ours / len(probes), theirs / len(probes)
+    yield Row("`ESRC.predict`, alpha 0.01", "SPAMS", 2, *times, *compare_accuracies(*hits))
 
 
 def triplet_loss(projection, samples, labels):

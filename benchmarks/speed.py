@@ -19,6 +19,7 @@ JOBS = [
     jobs_libraries.neighbours,  # before SPAMS, which changes the thread count of OpenMP
     jobs_papers.subset_src,
     jobs_papers.src,
+    jobs_papers.esrc,
     jobs_papers.lmnn,
     jobs_papers.jslr_pixels,
     jobs_libraries.discriminants,
@@ -27,6 +28,7 @@ JOBS = [
     jobs_libraries.lpp,
     jobs_libraries.ridge,
     jobs_libraries.rfs,
+    jobs_libraries.svm,
 ]
 LIBRARIES = ["numpy", "scipy", "numba", "scikit-learn", "spams-bin", "faiss-cpu"]
 

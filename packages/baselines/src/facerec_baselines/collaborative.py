@@ -9,7 +9,7 @@ from facerec.coding import Coder, Coding
 from facerec.kernels import Array, lasso
 from facerec.linalg import indicator
 from facerec.validation import require_count
-from facerec_baselines.rr import ridge_solve
+from facerec_baselines.rr import ridge_inverse, ridge_solve
 
 _RIDGE = 0.005
 
@@ -24,8 +24,7 @@ class LeastSquaresCoder(Coder):
         assert self.gram_ is not None
         self.ridge_ = self.penalty(ridge, share)
         quadratic = self.quadratic(self.gram_.astype(np.float64))
-        inverse = ridge_solve(quadratic, self.ridge_, np.eye(len(gallery)))
-        self.inverse_ = inverse.astype(gallery.dtype, order="C")
+        self.inverse_ = ridge_inverse(quadratic, self.ridge_, gallery.dtype)
 
     def quadratic(self, gram: Array) -> Array:
         """The matrix that the ridge is added to."""

@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from facerec.coding import Coder, Coding
 from facerec.kernels import Array, kernel, squared_norms
 from facerec.validation import require_count, require_number
-from facerec_baselines.rr import ridge_solve
+from facerec_baselines.rr import ridge_inverse
 
 # These three set the solver's pace, and not where it ends.
-_RELAXATION = 1.7
-_TIE = 0.3  # the weight of x = z beside that of D x + r = y
-_PIXEL_STEP = 0.17  # how far a step may move a residual, as a share of a typical pixel
+_RELAXATION = 1.85
+_TIE = 0.2  # the weight of x = z beside that of D x + r = y
+_PIXEL_STEP = 0.12  # how far a step may move a residual, as a share of a typical pixel
 
 
 class RobustSRC(Coder):
@@ -52,23 +52,24 @@ class RobustSRC(Coder):
         gallery, _ = self.fit_gallery(X, y, whole=True)
         assert self.gram_ is not None
         self.alpha_, self.energy_ = self.penalty(self.alpha, 0.001), self.penalty("auto", 1)
-        tie, identity = _TIE * self.energy_, np.eye(len(gallery))
-        inverse = ridge_solve(self.gram_.astype(np.float64), tie, identity)
-        self.inverse_ = inverse.astype(gallery.dtype, order="C")
+        self.inverse_ = ridge_inverse(self.gram_, _TIE * self.energy_, gallery.dtype)
         return self
 
     def footprint(self) -> int:
         return 2 * int(sum(self.gallery_.shape))
 
+    def _threshold(self) -> float:
+        """Whatever a pixel's residual has beyond this is an error."""
+        return float(self.alpha_ / (2 * self.energy_**0.5))
+
     def code(self, probes: Array) -> tuple[Coding, Array]:
         codes = self._solve(probes)
-        fits, threshold = codes @ self.gallery_, self.alpha_ / (2 * self.energy_**0.5)
+        fits, threshold = codes @ self.gallery_, self._threshold()
         return self.whole_gallery(fits + np.clip(probes - fits, -threshold, threshold)), codes
 
     def _solve(self, probes: Array) -> Array:
         """With e eliminated, the residual r pays Huber's loss. ADMM splits x from r and z = x."""
-        gallery, real = self.gallery_, probes.dtype.type
-        threshold = self.alpha_ / (2 * self.energy_**0.5)
+        gallery, real, threshold = self.gallery_, probes.dtype.type, self._threshold()
         reach = _PIXEL_STEP * (self.energy_ / gallery.shape[1]) ** 0.5
         rho, tie = min(threshold / reach, 1), _TIE * self.energy_
         pixel_rule = real(1 / (1 + rho)), real(threshold / rho)

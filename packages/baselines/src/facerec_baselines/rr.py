@@ -18,12 +18,25 @@ _SHARES = (1e-4, 1e-3, 0.004, 0.015, 0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 50.0)
 
 def ridge_solve(matrix: Array, ridge: float | Array, right: Array) -> Array:
     """``(matrix + diag(ridge))^-1 right`` for a positive semidefinite matrix."""
+    factor = _ridge_factor(matrix, ridge)
+    return np.asarray(scipy.linalg.cho_solve((factor, True), right, check_finite=False))
+
+
+def ridge_inverse(matrix: Array, ridge: float, dtype: np.typing.DTypeLike) -> Array:
+    """``(matrix + ridge I)^-1``, worked out in double precision and returned as ``dtype``."""
+    factor = _ridge_factor(matrix.astype(np.float64, copy=False), ridge)
+    # LAPACK fills one triangle of the inverse.
+    upper = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T.astype(dtype)
+    return np.asarray(np.triu(upper) + np.triu(upper, 1).T, order="C")
+
+
+def _ridge_factor(matrix: Array, ridge: float | Array) -> Array:
     system = matrix.copy()
     # Rounding leaves a singular Gram matrix with eigenvalues just below zero.
     floor = np.finfo(system.dtype).eps * np.trace(system) + np.finfo(system.dtype).tiny
     system.flat[:: len(system) + 1] += np.maximum(ridge, floor)
     factor = scipy.linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(scipy.linalg.cho_solve(factor, right, check_finite=False))
+    return np.asarray(factor[0])
 
 
 class RR(Projection):
