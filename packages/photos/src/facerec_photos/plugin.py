@@ -1,6 +1,6 @@
 """What this package adds to facerec."""
 
-from facerec import Record, hookimpl
+from facerec.hooks import Record, Source, hookimpl
 
 
 @hookimpl
@@ -10,16 +10,25 @@ def facerec_face_detectors() -> list[Record]:
             "haar",
             "Frontal faces by a Haar cascade, then aligned; needs no download",
             "facerec_photos.haar:Haar",
-            "Viola and Jones, Rapid object detection using a boosted cascade of simple features, "
-            "CVPR 2001",
+            source=Source(
+                "P. Viola and M. Jones",
+                "Rapid object detection using a boosted cascade of simple features",
+                "IEEE Conference on Computer Vision and Pattern Recognition",
+                2001,
+            ),
             preference=1,
         ),
         Record(
             "yunet",
             "A small network that also finds turned and half-hidden faces; 230 kB of weights",
             "facerec_photos.yunet:YuNet",
-            "Wu, Peng and Yu, YuNet: a tiny millisecond-level face detector, "
-            "Machine Intelligence Research 2023",
+            source=Source(
+                "W. Wu and H. Peng and S. Yu",
+                "YuNet: a tiny millisecond-level face detector",
+                "Machine Intelligence Research",
+                2023,
+                volume=20,
+            ),
             weights="facerec_photos.weights:YUNET.fetch",
             preference=2,
         ),
