@@ -5,8 +5,8 @@ import pytest
 from facerec import registry
 from facerec.testing import checks
 
-# onnx needs a network, and meets the same checks in the photos package's tests.
-STEPS = [entry.record.name for entry in registry.installed() if entry.record.name != "onnx"]
+# These need a network, and meet the same checks in the photos package's tests.
+STEPS = sorted({entry.record.name for entry in registry.installed()} - {"onnx", "resnet"})
 
 
 @pytest.mark.parametrize("check", [check for step in STEPS for check in checks(step)], ids=str)

@@ -90,7 +90,7 @@ def test_explain_draws_and_spares_other_files(photos, model, tmp_path):
         run("identify", model, probe, "--explain", tmp_path / "why.png")
     with Image.open(tmp_path / "why.png") as picture:
         assert np.asarray(picture.convert("L")).std() > 30
-    assert "not an explanation" in run("identify", model, probe, "--explain", probe, code=2).stderr
+    assert "would overwrite" in run("identify", model, probe, "--explain", probe, code=2).stderr
 
 
 def test_a_missing_file_is_an_error_line_and_the_rest_go_on(photos, model):

@@ -1,16 +1,18 @@
-"""Copies of photos with a box and a name on each face."""
+"""Copies of photos and videos with a box and a name on each face."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 from matplotlib import get_data_path
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont
 
-from facerec import DataError, read_image
+from facerec import Frame, Match, Video, read_image
+from facerec.files.copies import add_image, safe_name
 
 Mark = tuple[Sequence[int], str | None]
 """A face's box, and its name or None for a stranger."""
@@ -21,34 +23,37 @@ _SMALLEST_SIDE = 320
 _FONT = str(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 
 
-def annotate(folder: Path, path: str, marks: Sequence[Mark]) -> Path:
-    """Draw on a copy of the image at ``path``, and return the new file. No file is overwritten."""
-    original = read_image(path).convert("RGB")
+def annotate_photo(folder: Path, matches: Sequence[Match]) -> Path:
+    """Draw on a copy of one photo, and return the new file. No file is overwritten."""
+    original = read_image(path := matches[0].path).convert("RGB")
     zoom = -(-_SMALLEST_SIDE // max(original.size))
     image = original.resize((original.width * zoom, original.height * zoom))
-    _draw(image, [([zoom * value for value in box], name) for box, name in marks])
-    # The original's metadata, with its place and its turn, is not copied.
-    image.info.clear()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        target = _claim(folder, Path(path))
-        image.save(target, quality=92)
-    except OSError as error:
-        raise DataError(f"The copy of {path} cannot be written to {folder}: {error}") from None
-    return target
+    _draw(image, _marks(matches, zoom))
+    return add_image(folder, Path(path).name.removesuffix(".jpg"), image)
 
 
-def _claim(folder: Path, original: Path) -> Path:
-    """Create an empty file under the first free name."""
-    stem = original.name.removesuffix(".jpg")[:60]
-    for number in count(1):
-        target = folder / (f"{stem}.jpg" if number == 1 else f"{stem}-{number}.jpg")
-        try:
-            target.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        break
-    return target
+@contextmanager
+def annotated_video(folder: Path, video: Video) -> Iterator[Callable[[Frame], None]]:
+    """A function that adds a frame, with its names drawn on, to a new file in ``folder``."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = safe_name(Path(video.name).stem or "stream")
+    names = (folder / f"{stem}{f'-{number}' * (number > 1)}.mp4" for number in count(1))
+    with video.recording(next(path for path in names if not path.exists())) as add:
+
+        def record(frame: Frame) -> None:
+            image = Image.fromarray(frame.image)
+            _draw(image, _marks(frame.matches))
+            add(frame.time, np.asarray(image))
+
+        yield record
+
+
+def _marks(matches: Sequence[Match], zoom: int = 1) -> list[Mark]:
+    return [
+        ([zoom * side for side in match.box], None if match.label is None else str(match.label))
+        for match in matches
+        if match.box
+    ]
 
 
 def _draw(image: Image.Image, marks: Sequence[Mark]) -> None:

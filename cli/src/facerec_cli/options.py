@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from facerec.errors import UsageError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -28,6 +33,7 @@ class Rate(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+_detector = click.option("--detector", metavar="NAME", help="What finds faces: yunet or haar.")
 _detector_file = click.option(
     "--detector-file", metavar="FILE", help="The detector's weights, such as YuNet's .onnx file."
 )
@@ -40,7 +46,7 @@ _DATA = [
         default="auto",
         help="What the data are, if facerec tells it wrongly.",
     ),
-    click.option("--detector", metavar="NAME", help="What finds faces in photos: haar or yunet."),
+    _detector,
     _detector_file,
     click.option("--label-pattern", metavar="REGEX", help="Its first group is a file's label."),
     click.option("--exclude", metavar="GLOB", multiple=True, help="Pass over these files."),
@@ -70,3 +76,49 @@ def probe_options(command: Command) -> Command:
         help="With crops, a model trained on crops takes every image for one.",
     )
     return faces(_detector_file(command))
+
+
+def input_lines() -> Iterator[str]:
+    """The paths on standard input, each as soon as its line ends."""
+    lines = (os.fsdecode(line).rstrip("\r\n") for line in iter(sys.stdin.buffer.readline, b""))
+    return (line.removeprefix("\ufeff") for line in lines if line.strip())
+
+
+def with_input(sources: Sequence[str]) -> list[str]:
+    """The sources, with the paths on standard input in place of a dash."""
+    return [path for source in sources for path in (input_lines() if source == "-" else [source])]
+
+
+def check_folder(folder: Path, sources: Sequence[str]) -> None:
+    """Refuse now a folder for results that cannot be made, or that holds what is to be read."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise UsageError(
+            f"{folder} cannot be written: {nearest} is no folder that you may write to."
+        )
+    for source in sources:
+        if Path(source).exists() and Path(source).resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{folder} holds the input {source}. Pick another folder for results.")
+
+
+force = click.option(
+    "-f", "--force", is_flag=True, help="Replace a file that facerec did not write."
+)
+
+
+def detector_options(command: Command) -> Command:
+    """``detector`` and ``detector_file``."""
+    return _detector(_detector_file(command))
+
+
+def running_options(command: Command) -> Command:
+    """``jobs``, ``scheduler`` and ``resume``."""
+    for option in (
+        click.option(
+            "--resume/--no-resume", default=True, help="Continue a run that was cut short."
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+        click.option("-j", "--jobs", default=1, metavar="N", help="Processes; -1 is one a core."),
+    ):
+        command = option(command)
+    return command

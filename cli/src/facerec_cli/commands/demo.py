@@ -23,7 +23,7 @@ def command() -> None:
     """
     import numpy as np
 
-    from facerec_cli.commands.identify import describe
+    from facerec_cli.answers import describe
     from facerec_cli.report.comparison import show
 
     installed = {entry.record.name for entry in registry.installed()}

@@ -1,4 +1,4 @@
-"""``train``, ``enroll``, ``forget`` and ``info``."""
+"""The commands that make, show and change a model."""
 
 from pathlib import Path
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 import facerec
+from facerec.errors import counted, some_of
 from facerec_cli import console, options
 
 _model = click.argument("model", type=click.Path(path_type=Path))
 
 
 def _summary(recognizer: "facerec.Recognizer") -> str:
-    faces, people = len(recognizer.gallery), len(recognizer.people)
-    return (
-        f"{faces:,} face{'s' * (faces != 1)} of {people:,} {'people' if people > 1 else 'person'}"
-    )
+    people = len(recognizer.people)
+    faces = counted(len(recognizer.gallery), "face")
+    return f"{faces} of {people:,} {'people' if people > 1 else 'person'}"
 
 
 @click.command()
@@ -43,18 +43,19 @@ def train(
 
     \b
     Example:
-      facerec train faces/ -o team.facerec
+      facerec train album/ -o team.facerec
     """
-    if output.is_dir() or not output.parent.is_dir():
-        raise facerec.ModelError(
-            f"{output} cannot be written: name a file in a folder that exists."
-        )
-    if output.exists() and not force:
+    if output.is_file() and not force:
         raise facerec.ModelError(f"{output} exists already. Pass --force to replace it.")
+    try:
+        facerec.check_output(output, lambda _: False, [data], force)
+    except facerec.UsageError as error:
+        raise facerec.ModelError(str(error)) from None
     dataset = facerec.load_dataset(data, method=method, **reading)
     recognizer = facerec.Recognizer.train(dataset, method, false_accept_rate)
     recognizer.save(output, overwrite=force)
-    console.say(f"Wrote {output}: {_summary(recognizer)}.")
+    names = some_of(list(map(str, recognizer.people)))
+    console.say(f"Wrote {output}: {_summary(recognizer)} ({names}).")
 
 
 @click.command()
@@ -71,52 +72,92 @@ def enroll(model: Path, name: str, images: tuple[str, ...], **reading: Any) -> N
     """
     with facerec.Recognizer.editing(model) as recognizer:
         added = recognizer.enroll(name, images, **reading)
-    console.say(f"Enrolled {added} new of {name}. {model} holds {_summary(recognizer)}.")
+    label = recognizer.gallery.person(name)
+    console.say(
+        f"Enrolled {counted(added, 'new face')} of {label}. {model} holds {_summary(recognizer)}."
+    )
 
 
 @click.command()
 @_model
 @click.argument("name")
-def forget(model: Path, name: str) -> None:
-    """Remove a person, and all that was learned from them.
+@click.option(
+    "--photo",
+    "photos",
+    multiple=True,
+    metavar="FILE",
+    help="Remove only this photo, named as `info MODEL NAME` lists it.",
+)
+def forget(model: Path, name: str, photos: tuple[str, ...]) -> None:
+    """Remove a person or a photo, and all that was learned from them.
 
     \b
     Example:
       facerec forget team.facerec "Ada Lovelace"
+      facerec forget team.facerec Grace --photo blurred.jpg
     """
     with facerec.Recognizer.editing(model) as recognizer:
-        recognizer.forget(name)
-    console.say(f"Forgot {name}. {model} holds {_summary(recognizer)}.")
+        label = recognizer.gallery.person(name)
+        count = recognizer.forget(label, photos or None)
+    what = f"{counted(count, 'photo')} of {label}" if label in recognizer.people else label
+    console.say(f"Forgot {what}. {model} holds {_summary(recognizer)}.")
 
 
 @click.command()
 @_model
+@click.argument("old")
+@click.argument("new")
+@click.option("--merge", is_flag=True, help="NEW is enrolled too, and both are one person.")
+def rename(model: Path, old: str, new: str, merge: bool) -> None:
+    """Give a person another name, or join two names of one person.
+
+    \b
+    Example:
+      facerec rename team.facerec Ada "Ada Lovelace"
+    """
+    with facerec.Recognizer.editing(model) as recognizer:
+        label = recognizer.rename(old, new, merge)
+    console.say(f"{old} is now {label}. {model} holds {_summary(recognizer)}.")
+
+
+@click.command()
+@_model
+@click.option("-m", "--method", metavar="CHAIN", help="By default, the model's own.")
+def retrain(model: Path, method: str | None) -> None:
+    """Learn everything again from the faces that a model holds.
+
+    \b
+    Example:
+      facerec retrain team.facerec
+    """
+    with facerec.Recognizer.editing(model) as recognizer:
+        recognizer.retrain(method)
+    console.say(f"Retrained {model} with {recognizer.chain}: {_summary(recognizer)}.")
+
+
+@click.command()
+@_model
+@click.argument("name", required=False)
 @options.as_json
-def info(model: Path, as_json: bool) -> None:
-    """Show a model's method and who is enrolled.
+def info(model: Path, name: str | None, as_json: bool) -> None:
+    """Show a model's method and who is enrolled, or the photos of one person.
 
     \b
     Example:
       facerec info team.facerec
+      facerec info team.facerec Ada
     """
     recognizer = facerec.Recognizer.load(model)
-    chain = recognizer.chain
     if as_json:
-        console.say_json(
-            {
-                "method": recognizer.method,
-                "chain": chain,
-                "false_accept_rate": recognizer.false_accept_rate,
-                "framing": recognizer.gallery.framing.to_json(),
-                "samples": len(recognizer.gallery),
-                "labels": list(recognizer.people),
-                "faces": list(recognizer.people.values()),
-            }
-        )
-        return
-    console.say(f"{model}: {_summary(recognizer)}")
-    console.say(f"Method: {recognizer.method}" + f", as {chain}" * (chain != recognizer.method))
-    console.say(f"Samples: {recognizer.gallery.framing}")
-    console.say(f"False-accept rate: {100 * recognizer.false_accept_rate:g}%")
-    console.say()
-    console.say_table(["Person", "Faces"], recognizer.people.items())
+        console.say_json(recognizer.to_json(name))
+    elif name is not None:
+        for photo in recognizer.photos(name):
+            console.say(photo)
+    else:
+        method, chain = recognizer.method, recognizer.chain
+        console.say(f"{model}: {_summary(recognizer)}")
+        console.say(f"Method: {method}" + f", as {chain}" * (chain != method))
+        console.say(f"Samples: {recognizer.gallery.framing}")
+        console.say(f"False-accept rate: {100 * recognizer.false_accept_rate:g}%")
+        console.say()
+        console.say_table(["Person", "Faces"], recognizer.people.items())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from facerec.errors import UsageError, counted
-from facerec_cli import console
+from facerec_cli import console, options
 from facerec_cli.options import Command
 from facerec_cli.report import latex
 
@@ -100,22 +100,10 @@ def export_options(*names: str) -> Callable[[Command], Command]:
 
 def running_options(command: Command) -> Command:
     """``seed``, ``jobs``, ``scheduler`` and ``resume``."""
-    for option in (
-        click.option(
-            "--resume/--no-resume", default=True, help="Continue a run that was cut short."
-        ),
-        click.option("--scheduler", metavar="ADDRESS", help="Run splits on this Dask cluster."),
-        click.option("-j", "--jobs", default=1, metavar="N", help="Processes; -1 is one a core."),
-        click.option(
-            "--seed",
-            type=click.IntRange(0),
-            default=0,
-            metavar="S",
-            help="Picks the random splits.",
-        ),
-    ):
-        command = option(command)
-    return command
+    seed = click.option(
+        "--seed", type=click.IntRange(0), default=0, metavar="S", help="Picks the random splits."
+    )
+    return seed(options.running_options(command))
 
 
 @dataclass(frozen=True)

@@ -26,14 +26,15 @@ class Sheet:
     """The row and the column of each figure to set in bold."""
 
 
+def cell(value: Any) -> Any:
+    """A value that a spreadsheet shows, and does not run as a formula."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
+
+
 def to_csv(records: Iterable[Mapping[str, Any]]) -> str:
     """A row a record, with numbers at full precision. Those of an iterator have the same keys."""
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        # A spreadsheet would run these as a formula.
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
 
     text = io.StringIO()
     rest = iter(records)

@@ -5,7 +5,6 @@ import pkgutil
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
@@ -32,7 +31,7 @@ FIRST_PARTY = {
     "subset_src": "lmnn subset_src region_src",
     "baselines": "pca lda lpp rr rfs udfs slda splpp dlsr lc_ksvd lcle_dl src crc csrc wsrc tsrc "
     "lrc svm procrc nrc robust_src esrc blocks",
-    "photos": "onnx haar yunet",
+    "photos": "onnx resnet cohort haar yunet",
 }
 
 _log = logging.getLogger(__name__)
@@ -98,10 +97,12 @@ def offers() -> list[hooks.Offer]:
     return [offer for offer in _discover() if isinstance(offer, hooks.Offer)]
 
 
-def download() -> list[Path]:
-    """Fetch the pretrained weights of every installed step and detector; return their files."""
-    targets = sorted({entry.record.weights for entry in _entries()} - {""})
-    return [pkgutil.resolve_name(target)() for target in targets]
+def download() -> list[str]:
+    """Fetch the pretrained weights of every installed step and detector, and return their names."""
+    records = [entry.record for entry in _entries() if entry.record.weights]
+    for record in records:
+        pkgutil.resolve_name(record.weights)()
+    return [record.name for record in records]
 
 
 def plugin_packages() -> set[str]:

@@ -14,6 +14,8 @@ from facerec_photos.dlib_file import GROUPS, Convolution
 
 _PIXEL_MEAN = np.array([122.782, 117.001, 104.298], np.float32)
 _SIDE = 150
+_MIDDLE_GROUP = 2
+_RUNTIME = "com.microsoft"
 # Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights would overflow.
 _LARGEST_WEIGHT = 63
 _YUNET_STRIDES = (8, 16, 32)
@@ -125,11 +127,8 @@ class _Bytes(_Floats):
         return np.float32((high - low) / 255), np.uint8(round(-255 * low / (high - low)))
 
 
-_RUNTIME = "com.microsoft"
-
-
 def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | None) -> bytes:
-    """From ``pixels``, (n, 150, 150, 3) uint8 RGB, to (n, 128) features.
+    """From ``pixels``, (n, 150, 150, 3) uint8 RGB, to (n, 128) features and a middle layer.
 
     With the (low, high) ``ranges`` of its inner tensors the graph computes in 8 bits. Without, it
     computes in floats, and gives those tensors as further outputs.
@@ -153,8 +152,11 @@ def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | N
                 x = graph.pad(graph.halve(x), channels - first.filters.shape[1], 0)
                 y, side = graph.pad(y, 0, side // 2 - (side - 1) // 2), side // 2
             x = graph.join(x, y)
+        if group == _MIDDLE_GROUP:
+            bands = {"kernel_shape": [2, side], "strides": [2, side]}
+            middle = graph.add("AveragePool", graph.leave(x), **bands)
     pooled = graph.add("Flatten", graph.add("GlobalAveragePool", graph.leave(x)))
-    outputs = [graph.add("MatMul", pooled, matrix), *graph.watched]
+    outputs = [graph.add("MatMul", pooled, matrix), middle, *graph.watched]
     pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["n", _SIDE, _SIDE, 3])
     whole = helper.make_graph(graph.nodes, "resnet", [pixels], _floats(outputs), graph.constants)
     operators = [helper.make_opsetid("", 13), helper.make_opsetid(_RUNTIME, 1)]

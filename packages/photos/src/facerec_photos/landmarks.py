@@ -2,7 +2,7 @@
 
 Each stage cuts the face out by the present estimate, describes the cut by histograms of gradients,
 and maps those linearly to a better estimate. Points are complex numbers, x + iy, so that a rotation
-with scaling is one factor. ``train_landmarks.py``, beside this package's sources, fits the maps.
+with scaling is one factor. ``fitting/fit_landmarks.py`` fits the maps.
 """
 
 from functools import cache

@@ -1,6 +1,12 @@
 """What this package adds to facerec."""
 
-from facerec.hooks import Record, Source, hookimpl
+from facerec.hooks import Cut, Offer, Record, Source, hookimpl
+
+RESNET_CUT = Cut(
+    (150, 150),
+    colour=True,
+    landmarks=((0.315, 0.302), (0.685, 0.302), (0.5, 0.514), (0.339, 0.682), (0.661, 0.682)),
+)
 
 
 @hookimpl
@@ -22,14 +28,9 @@ def facerec_face_detectors() -> list[Record]:
             "yunet",
             "A small network that also finds turned and half-hidden faces; 230 kB of weights",
             "facerec_photos.yunet:YuNet",
-            source=Source(
-                "W. Wu and H. Peng and S. Yu",
-                "YuNet: a tiny millisecond-level face detector",
-                "Machine Intelligence Research",
-                2023,
-                volume=20,
-            ),
-            weights="facerec_photos.weights:YUNET.fetch",
+            "Wu, Peng and Yu, YuNet: a tiny millisecond-level face detector, "
+            "Machine Intelligence Research 2023",
+            weights="facerec_photos.yunet:YuNet",
             preference=2,
         ),
     ]
@@ -42,5 +43,42 @@ def facerec_feature_extractors() -> list[Record]:
             "onnx",
             "Deep features from an ONNX network of your own, such as SFace or ArcFace",
             "facerec_photos.network:ONNX",
+        ),
+        Record(
+            "resnet",
+            "Deep features from dlib's face network; 21 MB of weights",
+            "facerec_photos.estimators:ResNet",
+            source=Source(
+                "D. E. King",
+                "Dlib-ml: a machine learning toolkit",
+                "Journal of Machine Learning Research",
+                2009,
+                10,
+            ),
+            cut=RESNET_CUT,
+            weights="facerec_photos.resnet:fetch",
+            plain="facerec_photos.resnet:PlainResNet",
+        ),
+    ]
+
+
+@hookimpl
+def facerec_classifiers() -> list[Record]:
+    return [
+        Record(
+            "cohort",
+            "Nearest person in resnet's features, measured against a cohort of strangers",
+            "facerec_photos.estimators:Cohort",
+            plain="facerec_photos.cohort:PlainCohort",
         )
     ]
+
+
+@hookimpl
+def facerec_auto() -> list[Offer]:
+    return [Offer("resnet(covered=True) + cohort", "photos", 10, "The weights can be had")]
+
+
+@hookimpl
+def facerec_video() -> list[Record]:
+    return [Record("opencv", "Files, streams and cameras", "facerec_photos.video:OpenCVVideo")]

@@ -1,7 +1,6 @@
 """Labelled samples, with where they came from and what was left out."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +13,7 @@ from facerec.datasets.names import unify
 from facerec.errors import DataError, counted, some_of
 from facerec.faces.crops import Crops
 from facerec.faces.framing import Framing
-from facerec.files.listing import LeftOut
+from facerec.files.listing import LeftOut, report
 from facerec.files.samples import as_samples
 from facerec.kernels import Array
 
@@ -90,9 +89,7 @@ class Dataset:
 
     def report(self) -> None:
         """Log the files that were left out, and the samples that are copies of others."""
-        for reason, count in Counter(item.reason for item in self.left_out).items():
-            paths = [item.path for item in self.left_out if item.reason == reason]
-            _log.warning("Left out %s (%s): %s", counted(count, "file"), reason, some_of(paths))
+        report(self.left_out)
         copies = np.flatnonzero(self.groups != np.arange(len(self)))
         agree = self.y[copies] == self.y[self.groups[copies]]
         for rows, level, message in (

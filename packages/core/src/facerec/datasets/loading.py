@@ -32,6 +32,8 @@ _SHIPPED = {"orl": orl.FILE}
 _SET_ASIDE = {
     rf"{IMAGE_SUFFIX}(~|\.(bad|bak|old|orig|tmp|part|crdownload))$": "marked as bad or as a backup",
     rf"_Ambient{IMAGE_SUFFIX}$": "an ambient frame, taken with the lights off",
+    r"_contact_sheet\.jpg$": "a contact sheet",
+    r"_other_face(-\w+)?\.png$": "not the main face of its photo",
 }
 
 _log = logging.getLogger(__name__)

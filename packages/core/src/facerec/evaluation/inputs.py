@@ -8,9 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from facerec.chains.chain import Chain
+from facerec.chains.notation import parse
+from facerec.chains.offers import cut_of, photo_chain
+from facerec.chains.search import Search
 from facerec.datasets.dataset import Dataset
 from facerec.datasets.loading import load_dataset
 from facerec.errors import DataError, UsageError
+from facerec.hooks import Cut
+from facerec.recognition.method import network_is_at_hand
 
 Source = Dataset | str | os.PathLike[str]
 Variant = TypeVar("Variant")
@@ -20,12 +25,22 @@ def read(
     data: Source, test: Source | None, reading: Mapping[str, Any], chains: Iterable[Chain]
 ) -> dict[Hashable, Dataset]:
     """The same faces, once for each way in which the chains want them. See ``for_chain``."""
-    if isinstance(data, Dataset):
-        return {None: _with_test(data, test, reading)}
-    variants: dict[Hashable, Dataset] = {
-        takes: _with_test(load_dataset(data, takes=takes, **reading), test, reading)
-        for takes in sorted(set(map(_wanted, chains)), reverse=True) or ["images"]
-    }
+    wishes = {_wanted(chain): _first_step(chain) for chain in chains} or {"images": "auto"}
+    loaded: dict[str, Dataset] = {}
+    variants: dict[Hashable, Dataset] = {}
+    # One reading gives the usual grey cut and a step's own.
+    for wanted, step in sorted(wishes.items(), key=lambda wish: not isinstance(wish[0], Cut)):
+        takes = "colour" if wanted == "colour" and not isinstance(data, Dataset) else "images"
+        if takes not in loaded or isinstance(wanted, Cut):
+            options = {**reading, "takes": takes, "method": step}
+            own = data if isinstance(data, Dataset) else load_dataset(data, **options)
+            loaded[takes] = _with_test(own, test, options)
+        faces = loaded[takes].for_chain(step) if isinstance(wanted, Cut) else loaded[takes]
+        if faces is loaded[takes] or (step == "auto" and not network_is_at_hand()):
+            variants[takes] = loaded[takes]
+        else:
+            variants[wanted] = faces
+    variants = dict(sorted(variants.items(), key=lambda variant: variant[0] != "images"))
     first, *others = variants.values()
     if not all(np.array_equal(first.names, other.names) for other in others):
         raise DataError("The files gave other faces in colour than in grey; evaluate each alone.")
@@ -37,8 +52,18 @@ def for_chain(variants: Mapping[Hashable, Variant], chain: Chain) -> Variant:
     return variants.get(_wanted(chain), next(iter(variants.values())))
 
 
-def _wanted(chain: Chain) -> str:
-    return "colour" if chain.takes == "colour" else "images"
+def settled(method: str, variants: Mapping[Hashable, object]) -> str:
+    """``auto`` as the chain for photos where their faces were cut for that; any other as it is."""
+    return (photo_chain() or method) if method == "auto" and cut_of(method) in variants else method
+
+
+def _first_step(chain: Chain) -> str:
+    first = chain.steps[0][1]
+    return parse(first.chain).links[0].name if isinstance(first, Search) else str(chain.steps[0][0])
+
+
+def _wanted(chain: Chain) -> Hashable:
+    return cut_of(_first_step(chain)) or ("colour" if chain.takes == "colour" else "images")
 
 
 def _with_test(data: Dataset, test: Source | None, reading: Mapping[str, Any]) -> Dataset:
@@ -53,6 +78,7 @@ def _with_test(data: Dataset, test: Source | None, reading: Mapping[str, Any]) -
             f"The training samples have shape {data.X.shape[1:]}, "
             f"and the test samples {test.X.shape[1:]}."
         )
+    recut = data.recut.joined(test.recut) if data.recut and test.recut else None
     return Dataset(
         np.concatenate([data.X, test.X], dtype=data.X.dtype),
         np.concatenate([data.y, test.y]),
@@ -60,4 +86,5 @@ def _with_test(data: Dataset, test: Source | None, reading: Mapping[str, Any]) -
         data.framing,
         [replace(item, is_test=side is test) for side in (data, test) for item in side.left_out],
         np.arange(len(data) + len(test)) >= len(data),
+        recut,
     )

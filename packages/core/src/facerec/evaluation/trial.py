@@ -15,7 +15,7 @@ from facerec.chains.feeding import feed
 from facerec.chains.notation import Spec, parse
 from facerec.chains.stages import Stage, Stages
 from facerec.errors import DataError, FacerecError, UsageError
-from facerec.evaluation.inputs import for_chain
+from facerec.evaluation.inputs import for_chain, settled
 from facerec.evaluation.splits import Split
 from facerec.kernels import Array, serial_blas
 from facerec.kernels.sharing import sharing, work_clock
@@ -111,6 +111,7 @@ class Bench:
     def settle(self, spec: Spec, rows: Array) -> tuple[Spec, Stage, dict[str, float], float]:
         """Decide any lists or ``auto`` on these rows. Also gives the search and its time."""
         labels, choosing = self.classes[rows], 0.0
+        spec = parse(settled(str(spec), self.stages))
         searched: dict[str, float] = {}
         stage = self.stage(spec)
         if rest := spec.links[len(stage.links) :]:

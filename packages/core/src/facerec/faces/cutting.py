@@ -83,7 +83,8 @@ class Framer:
     def cut(self, path: str, scene: Scene, face: Detection) -> Face:
         """One face of a photo."""
         pixels = np.asarray(align(scene.picture.image, face, self.framing.cut))
-        return Face(path, pixels, scene.box(face), landmarks_of(face.scaled(scene.zoom)))
+        original = face.scaled(scene.zoom)
+        return Face(path, pixels, original.box_within(scene.picture.size), landmarks_of(original))
 
     def _crop(self, path: str, source: Source, size: Size) -> Face:
         picture = decode(source, max(*size, LARGEST_CROP))

@@ -33,6 +33,13 @@ class Detection:
         points = None if self.landmarks is None else (self.landmarks + 0.5) * factor - 0.5
         return Detection((left, top, width, height), points)
 
+    def box_within(self, size: Size) -> Box:
+        """The box in whole pixels, inside an image of this height and width."""
+        left, top, width, height = self.box
+        x, far_x = (round(min(max(side, 0), size[1])) for side in (left, left + width))
+        y, far_y = (round(min(max(side, 0), size[0])) for side in (top, top + height))
+        return x, y, far_x - x, far_y - y
+
     def distance(self, other: "Detection") -> float:
         """How far two boxes differ in place and in size, in units of their sides."""
         (x, y, w, h), (other_x, other_y, other_w, other_h) = self.box, other.box

@@ -11,7 +11,7 @@ from PIL import Image
 
 from facerec import registry
 from facerec.errors import PluginError, UsageError, WeightsError
-from facerec.faces.detection import Box, Detection, FaceDetector
+from facerec.faces.detection import Detection, FaceDetector
 from facerec.files.images import Picture, Source, decode
 from facerec.kernels import Array
 
@@ -33,14 +33,6 @@ class Scene:
     def zoom(self) -> float:
         """The original's size over the decoded picture's."""
         return self.picture.size[1] / self.picture.image.width
-
-    def box(self, face: Detection) -> Box:
-        """A face's box in the pixels of the original, and within them."""
-        left, top, width, height = (side * self.zoom for side in face.box)
-        rows, columns = self.picture.size
-        x, far_x = (round(min(max(side, 0), columns)) for side in (left, left + width))
-        y, far_y = (round(min(max(side, 0), rows)) for side in (top, top + height))
-        return x, y, far_x - x, far_y - y
 
 
 class Finder:

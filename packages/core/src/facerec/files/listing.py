@@ -9,13 +9,13 @@ import os
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
-from facerec.errors import DataError
+from facerec.errors import DataError, counted, some_of
 
 MAX_PATH = 1024
 _ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA
@@ -79,6 +79,13 @@ class File:
             int, None
         )  # It is that of the unpacked bytes, which bzip2 checks by itself.
         return cast(IO[bytes], bz2.BZ2File(self.archive.open(packed)))
+
+
+def report(left_out: Sequence[LeftOut]) -> None:
+    """Log the files that gave no face, by reason."""
+    for reason in dict.fromkeys(item.reason for item in left_out):
+        paths = [item.path for item in left_out if item.reason == reason]
+        _log.warning("Left out %s (%s): %s", counted(len(paths), "file"), reason, some_of(paths))
 
 
 def clean(name: str) -> str:

@@ -4,8 +4,10 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,15 +20,18 @@ from facerec.datasets.dataset import Dataset
 from facerec.datasets.names import Label
 from facerec.errors import DataError, UsageError, some_of
 from facerec.faces.crops import Crops
+from facerec.faces.cutting import Faces
 from facerec.faces.reading import Reader
 from facerec.files.listing import LeftOut
 from facerec.files.parallel import in_order
-from facerec.files.probes import Probes, expand, is_single
+from facerec.files.probes import Probes, expand
+from facerec.files.video import Video, is_video, open_video, shown_name
 from facerec.recognition.flow import Batch, Flow, Seen, pixels_of
 from facerec.recognition.gallery import Gallery
 from facerec.recognition.matches import Match, answer, check_rate
 from facerec.recognition.method import network_is_at_hand, require_cut, serves
 from facerec.recognition.state import State, derive
+from facerec.recognition.tracking import Frame, Tracker, as_frame
 from facerec.validation import require_count
 
 if TYPE_CHECKING:
@@ -100,11 +105,24 @@ class UnsavedRecognizer:
         gallery = self.gallery
         return list(gallery.names[gallery.rows_of(gallery.person(name))].tolist())
 
+    def to_json(self, name: Label | None = None) -> dict[str, Any]:
+        """What ``facerec info`` shows of the model, or of one person, for ``json.dumps``."""
+        state = self._state
+        if name is not None:
+            return {"label": state.gallery.person(name), "photos": self.photos(name)}
+        return {
+            "method": state.method,
+            "chain": state.chain,
+            "false_accept_rate": self.false_accept_rate,
+            "framing": state.gallery.framing.to_json(),
+            "samples": len(state.gallery),
+            "labels": list(state.gallery.people),
+            "faces": list(state.gallery.people.values()),
+        }
+
     def identify(self, probes: Probes, **options: Any) -> list[Match]:
         """A match for each face in files, folders, bytes, images or arrays. See ``stream``."""
-        if isinstance(probes, Iterator) and not is_single(probes):
-            probes = _Unhurried(probes)
-        return list(self.stream(probes, **options))
+        return list(self.stream(probes, read_ahead=True, **options))
 
     def stream(
         self, probes: Probes, top: int = 3, false_accept_rate: float | None = None, **options: Any
@@ -112,8 +130,9 @@ class UnsavedRecognizer:
         """``identify`` in constant memory. Each probe of an iterator is answered as it arrives.
 
         ``top`` is how many candidates to list, and ``false_accept_rate`` replaces the model's.
-        ``faces`` and ``detector_file`` are as for ``load_dataset``, and ``jobs`` and ``scheduler``
-        as for ``evaluate``.
+        ``faces`` and ``detector_file`` are as for ``load_dataset``. ``jobs`` is a number of
+        processes and ``scheduler`` a Dask cluster's address. With ``resume``, a long job keeps a
+        journal until it ends, from which it goes on after an interruption.
         """
         images = self.stream_images(probes, top, false_accept_rate, **options)
         return (match for matches in images for match in matches)
@@ -123,16 +142,14 @@ class UnsavedRecognizer:
         probes: Probes,
         top: int = 3,
         false_accept_rate: float | None = None,
-        jobs: int = 1,
-        scheduler: str | None = None,
-        skip: int = 0,
-        **reading: Any,
+        faces: Faces = "auto",
+        detector_file: File | None = None,
+        **running: Any,
     ) -> Iterator[list[Match]]:
-        """``stream``, with the matches of each image in a list, and without the first ``skip``."""
+        """``stream``, with the matches of each image, or each frame of a video, in a list."""
         require_count("top", top)
-        rate = self._rate(false_accept_rate)
-        state = self._ready()
-        flow = Flow(_reader(state, every_face=True, **reading), state.encoder)
+        rate, state = self._rate(false_accept_rate), self._ready()
+        flow = Flow(_reader(state, True, faces=faces, detector_file=detector_file), state.encoder)
 
         def answers(batch: Batch) -> Iterator[list[Match]]:
             waiting = deque(batch)
@@ -145,12 +162,55 @@ class UnsavedRecognizer:
                     if self._state is not current:
                         break
 
-        batches = flow.batches(probes, jobs, scheduler, skip)
-        return (matches for batch in batches for matches in answers(batch))
+        def stills(sources: Probes) -> Iterator[list[Match]]:
+            return (each for batch in flow.batches(sources, **running) for each in answers(batch))
+
+        def frames(source: Any) -> Iterator[list[Match]]:
+            try:
+                yield from (f.matches for f in self.watch(source, top, rate, detector_file))
+            except DataError as error:
+                yield [Match(shown_name(source), error=str(error))]
+
+        listed: Any = probes if isinstance(probes, list | tuple) else [probes]
+        if not any(map(is_video, listed)):
+            return stills(probes)
+        runs = (
+            chain.from_iterable(map(frames, run)) if moving else stills(list(run))
+            for moving, run in groupby(listed, is_video)
+        )
+        return chain.from_iterable(runs)
+
+    def watch(
+        self,
+        source: File | int | Video | Iterable[Any],
+        top: int = 3,
+        false_accept_rate: float | None = None,
+        detector_file: File | None = None,
+    ) -> Generator[Frame]:
+        """Each frame of a video, with its faces followed from frame to frame.
+
+        ``source`` is a file, a stream's URL, a camera's number, or RGB frames of your own, which
+        are taken to come 25 a second. The false-accept rate holds for a whole track.
+        """
+        require_count("top", top)
+        rate, state = self._rate(false_accept_rate), self._ready()
+        if state.gallery.framing.kind != "photos":
+            raise DataError("a video, which needs a model trained on photos (--faces photos)")
+        framer = _reader(state, True, detector_file=detector_file).framer
+        if isinstance(source, str | os.PathLike | int):
+            source = open_video(source)
+        if isinstance(source, Video):
+            name, frames = source.name, source.frames()
+        else:
+            name, frames = "video", ((n, n / 25, as_frame(f)) for n, f in enumerate(source))
+        tracker = Tracker(name, framer, top, rate)
+        with closing(frames):
+            for number, time, image in frames:
+                yield Frame(number, time, image, tracker.answer(self._state, number, time, image))
 
     def explain(self, match: Match) -> "Explanation | None":
         """Which rows of ``gallery`` explain a match, if the chain's classifier can say."""
-        if match.pixels is None:
+        if match.pixels is None or not match.pixels.size:
             return None
         state = self._ready()
         explanations = state.explain(state.encoder.glance(match.pixels[None]))
@@ -250,32 +310,22 @@ class UnsavedRecognizer:
         return self._state
 
 
-class _Unhurried:
-    """An iterator whose answers are all awaited, so that it may be read ahead."""
-
-    def __init__(self, probes: Iterable[Any]) -> None:
-        self._probes = probes
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._probes)
-
-
-def _reader(state: State, **reading: Any) -> Reader:
+def _reader(state: State, every_face: bool, **reading: Any) -> Reader:
     framing = state.gallery.framing
     features = None if framing.size else state.gallery.crops.stored.shape[1]
-    return Reader.of(framing, features=features, **reading)
+    return Reader.of(framing, every_face, features=features, **reading)
 
 
 def _answer(state: State, flow: Flow, batch: Batch, top: int, rate: float) -> Iterator[list[Match]]:
     seen = [each for each in batch if isinstance(each, Seen)]
     scores = np.empty(0)
     if seen:
-        pixels = pixels_of(face for each in seen for face in each.faces)
-        if flow.encoder is state.encoder:
-            encodings = np.concatenate([each.encodings for each in seen])
-        else:
-            encodings = state.encoder.glance(pixels)
-        scores = state.scores(encodings, pixels)
+        faces = [face for each in seen for face in each.faces]
+        is_same = flow.encoder is state.encoder
+        # A matcher that knows strangers needs no pixels, and faces from a journal have none.
+        pixels = np.empty(0) if is_same and state.calibration is None else pixels_of(faces)
+        encodings = np.concatenate([each.encodings for each in seen])
+        scores = state.scores(encodings if is_same else state.encoder.glance(pixels), pixels)
     for each in batch:
         if isinstance(each, LeftOut):
             yield [Match(each.path, error=each.reason)]

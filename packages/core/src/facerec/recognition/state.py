@@ -53,7 +53,10 @@ class State:
     def explain(self, encodings: Array) -> list[Any] | None:
         """An ``Explanation`` for each probe, or None where the matcher has none to give."""
         if self.calibration is None:  # Such a matcher keeps no faces, so it is shown the gallery's.
-            return list(_last(self.matcher).nearest(encodings, self.encodings()))
+            from facerec.base import Explanation
+
+            nearest = _last(self.matcher).nearest(encodings, self.encodings())
+            return [Explanation(*pair) for pair in nearest]
         explanations: list[Any] | None = self.matcher.explain(encodings)
         return explanations
 

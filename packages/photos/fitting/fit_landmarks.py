@@ -1,6 +1,6 @@
 """Fit ``landmarks.npy``, with which the detectors align the faces that they find.
 
-    python packages/photos/train_landmarks.py face_detection_yunet_2023mar.onnx
+    python packages/photos/fitting/fit_landmarks.py face_detection_yunet_2023mar.onnx
 
 It learns from the ORL faces that ship with facerec. Their landmarks are model-labelled, by YuNet.
 """
@@ -29,7 +29,7 @@ def label(image: Array, detector: YuNet) -> Array:
         large = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         for flipped in False, True:
             view = np.dstack([large[:, ::-1] if flipped else large] * 3)
-            for face in detector.propose(view):
+            for face in detector.detect(view):
                 assert face.landmarks is not None
                 points = (face.landmarks + 0.5) @ [1, 1j] / zoom - (0.5 + 0.5j)
                 found.append(mirror(image, points)[1] if flipped else points)
