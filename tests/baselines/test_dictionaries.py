@@ -12,7 +12,7 @@ from facerec_baselines.pursuit import pursue
 @pytest.fixture
 def task(blobs):
     """Unit samples in classes of 2, 9 and 9, in the order that a fit gives them, and probes."""
-    X, y = blobs(33, 15, 3)
+    X, y = blobs(33, 15, 3, seed=5)  # one for which LCLE-DL renews its graph
     X, kept = unit_rows(X), np.flatnonzero((y[:27] > 0) | (np.arange(27) < 6))
     order = kept[canonical_order(X[kept], y[kept])]
     return X[order], y[order], X[27:]
@@ -72,7 +72,7 @@ def test_lcle_dl_minimises_over_each_part_in_turn_and_classifies_by_v(task, spar
 
     L, labelled = graph(), X @ D.T @ np.linalg.inv(D @ D.T + tie)
     for _ in range(4):
-        local = (X @ D.T + 0.2 * labelled) @ np.linalg.inv(D @ D.T + 0.005 * L + tie)
+        local = (X @ D.T + 0.2 * labelled) @ np.linalg.inv(D @ D.T + 0.05 * L + tie)
         labelled = (X @ D.T + 0.2 * local) @ np.linalg.inv(D @ D.T + 0.3 * U + tie)
         both = np.vstack([local, labelled])
         for j in range(10):
@@ -80,8 +80,8 @@ def test_lcle_dl_minimises_over_each_part_in_turn_and_classifies_by_v(task, spar
             D[j] = unit_rows(both[None, :, j] @ (np.vstack([X, X]) - both @ D))
         L = min(L, graph(), key=lambda L, local=local: np.trace(local @ L @ local.T))
     objective = np.sum((np.vstack([X, X]) - both @ D) ** 2) + 0.2 * np.sum((local - labelled) ** 2)
-    objective += 0.005 * np.trace(local @ L @ local.T) + 0.3 * np.trace(labelled @ U @ labelled.T)
-    model = LCLEDL(4, 0.005, 0.3, 0.2, pca=None, max_iter=4, sparsity=sparsity).fit(X, y)
+    objective += 0.05 * np.trace(local @ L @ local.T) + 0.3 * np.trace(labelled @ U @ labelled.T)
+    model = LCLEDL(4, 0.05, 0.3, 0.2, pca=None, max_iter=4, sparsity=sparsity).fit(X, y)
     assert model.objective_history_[-1] == pytest.approx(objective)
     codes = (
         omp(probes, D, 3) if sparsity else Ridge(0.2, fit_intercept=False).fit(D.T, probes.T).coef_
