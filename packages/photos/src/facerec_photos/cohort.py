@@ -17,16 +17,18 @@ TAILS = 1 / (1 + 10.0 ** np.linspace(-3, 4, 29))
 _LOG_TAILS = np.log(TAILS)
 _NEAREST_SHARE = 80  # A face is measured against the nearest 1 in so many of the cohort.
 _COHORT_WEIGHT = 0.4
-_SPREAD_POWER = 0.6
+_SPREAD_POWER = 0.7
 _UNLIKE = 0.1  # likeness under which two photos are hardly of one person
 _COVER_LIKENESS = 0.04
 _TWINS = 0.4  # likeness over which two people are one, and say nothing of strangers
 
 # How much more alike than the cohort strangers are taken to be, where the gallery cannot tell:
 # as those are who share a camera, a light and looks with the person.
-_KINDRED = 0.14
-_KINDRED_PEOPLE = 1.5  # the weight of that assumption, in people
-_TAIL_SLOPE = 0.8  # how far the best strangers move when the typical ones move by 1
+_KINDRED = 0.138
+_KINDRED_PEOPLE = 1.0  # the weight of that assumption, in people
+# How far the best strangers move when the nearest enrolled people exceed their usual likeness by
+# so much. A small excess is chance, and a large one crowds strangers together.
+_EXCESSES, _SHIFTS = (0.05, 0.15, 0.3, 1.0), (0.0, 0.11, 0.145, 0.5)
 _NEIGHBOURS = 4
 _SURVEYED_PEOPLE = 200
 _BLOCK = 1024
@@ -141,9 +143,9 @@ class PlainCohort:
         people = likeness.shape[1]
         # The best match may be the probe's own person, so the next ones stand for strangers.
         own = _excess(_best(likeness, _NEIGHBOURS + 1)[:, 1:], people - 1, view)
-        seen = own if np.isnan(self.excess_) else np.fmax(self.excess_, (self.excess_ + own) / 2)
+        seen = np.fmax(self.excess_, own)
         trust = np.where(np.isnan(seen), 0, (people - 1) / (people - 1 + _KINDRED_PEOPLE))
-        shift = trust * _TAIL_SLOPE * np.nan_to_num(seen).clip(0) + (1 - trust) * _KINDRED
+        shift = trust * np.interp(np.nan_to_num(seen), _EXCESSES, _SHIFTS) + (1 - trust) * _KINDRED
         anybody = people * np.log1p(-np.exp(view.log_tail(likeness - shift[:, None])))
         # However unalike the enrolled people are, each may have strangers of their own kind.
         kindred = -np.expm1(view.log_tail(likeness - _KINDRED))
