@@ -208,3 +208,17 @@ def test_the_papers_import_only_documented_names():
     sources = [path.read_text("utf-8") for path in root.glob("packages/*/src/*/experiments/*.py")]
     assert len(sources) > 8
     assert not any(re.search(r"from facerec\.\w+\.", source) for source in sources)
+
+
+def test_the_network_fills_the_deep_columns_where_its_weights_are(data_dir, monkeypatch):
+    def yale():
+        return Lab(Shelf(data_dir), True, 2, 0, None, {}).encoded("yale", "resnet")
+
+    monkeypatch.setenv("FACEREC_OFFLINE", "1")
+    monkeypatch.delenv("FACEREC_WEIGHTS", raising=False)
+    with pytest.raises(SkippedError, match="FACEREC_WEIGHTS"):
+        yale()
+    monkeypatch.setenv("FACEREC_WEIGHTS", str(data_dir))
+    deep = yale()
+    assert deep.X.shape == (165, 128)
+    assert facerec.evaluate(deep, "nn", repeats=2, resume=False).best.accuracy > 0.9

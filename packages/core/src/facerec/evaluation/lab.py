@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone
+
 from facerec.chains.building import build
 from facerec.datasets.dataset import Dataset
 from facerec.errors import FacerecError, PluginError, UsageError
@@ -92,24 +95,36 @@ class Lab:
     def encoded(self, name: str, encoder: str) -> Dataset:
         """The features that ``encoder``, a chain that learns nothing, gives that data set's images.
 
-        They are read as photos. It is a ``SkippedError`` where the encoder or its weights are
-        absent, or the images are too small for it.
+        They are read as photos, so that each face is aligned for the encoder. It is a
+        ``SkippedError`` where the encoder or its weights are absent, or the images do not allow it.
         """
         key = f"{name} through {encoder}", None
         if key not in self._loaded:
-            path = self.shelf.find(name)
             try:
-                chain = build(encoder)
-                if min(self.data(name).X.shape[1:3]) < _LEAST_PHOTO_SIDE:
-                    raise SkippedError(f"{name} has images under {_LEAST_PHOTO_SIDE} pixels")
-                faces = for_chain(read(path, None, {"faces": "photos"}, [chain]), chain)
-                if (lost := sum(one.label is not None for one in faces.left_out)) > len(faces) / 20:
-                    raise SkippedError(f"no face was found in {lost:,} images of {name}")
-                features = chain.fit(faces.X[:1], faces.y[:1]).transform(faces.X)
+                self._loaded[key] = self._encode(name, encoder)
             except FacerecError as error:
                 raise SkippedError(str(error).rstrip(".")) from error
-            self._loaded[key] = Dataset(features, faces.y, faces.names, None, faces.left_out)
         return self._loaded[key]
+
+    def _encode(self, name: str, encoder: str) -> Dataset:
+        chain, plain = build(encoder), self.data(name)
+        if plain.X.ndim < 3 or min(plain.X.shape[1:3]) < _LEAST_PHOTO_SIDE:
+            raise SkippedError(f"{name} has images under {_LEAST_PHOTO_SIDE} pixels")
+        # Missing weights show here, before the long search for faces.
+        as_crops = clone(chain).fit(plain.X[:1], plain.y[:1])
+        faces = for_chain(read(self.shelf.find(name), None, {"faces": "photos"}, [chain]), chain)
+        if (lost := sum(one.label is not None for one in faces.left_out)) > len(faces) / 4:
+            raise SkippedError(f"no face was found in {lost:,} images of {name}")
+        features = chain.fit(faces.X[:1], faces.y[:1]).transform(faces.X)
+        rest = np.isin(plain.names, faces.names, invert=True)
+        if plain.framing.kind != "crops" or not rest.any():
+            return Dataset(features, faces.y, faces.names, None, faces.left_out)
+        self.note(f"No face was found in {rest.sum():,} crops of {name}, so they stay unaligned.")
+        return Dataset(
+            np.concatenate([features, as_crops.transform(plain.X[rest])]),
+            np.concatenate([faces.y, plain.y[rest]]),
+            np.concatenate([faces.names, plain.names[rest]]),
+        )
 
     def note(self, text: str) -> None:
         """Tell the reader of the results something, once."""
