@@ -20,6 +20,7 @@ _COMMANDS = {
     "rename": "models:rename",
     "retrain": "models:retrain",
     "info": "models:info",
+    "check": "check:command",
     "verify": "photos:verify",
     "group": "photos:group",
     "embed": "photos:embed",

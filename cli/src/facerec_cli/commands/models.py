@@ -8,6 +8,7 @@ import click
 import facerec
 from facerec.errors import counted, some_of
 from facerec_cli import console, options
+from facerec_cli.commands.check import mention_slips
 
 _model = click.argument("model", type=click.Path(path_type=Path))
 
@@ -56,6 +57,7 @@ def train(
     recognizer.save(output, overwrite=force)
     names = some_of(list(map(str, recognizer.people)))
     console.say(f"Wrote {output}: {_summary(recognizer)} ({names}).")
+    mention_slips(recognizer, output)
 
 
 @click.command()
@@ -76,6 +78,7 @@ def enroll(model: Path, name: str, images: tuple[str, ...], **reading: Any) -> N
     console.say(
         f"Enrolled {counted(added, 'new face')} of {label}. {model} holds {_summary(recognizer)}."
     )
+    mention_slips(recognizer, model, name)
 
 
 @click.command()

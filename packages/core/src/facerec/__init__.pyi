@@ -42,6 +42,7 @@ from .hooks import Cut as Cut
 from .hooks import Offer as Offer
 from .hooks import Record as Record
 from .hooks import hookimpl as hookimpl
+from .recognition.checks import Finding as Finding
 from .recognition.embedding import Embeddings as Embeddings
 from .recognition.embedding import embed as embed
 from .recognition.embedding import find_faces as find_faces

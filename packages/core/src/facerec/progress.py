@@ -3,6 +3,7 @@
 Notes for the user go to the ``facerec`` logger instead.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -10,6 +11,7 @@ from contextvars import ContextVar
 Advance = Callable[[int], None]
 Reporter = Callable[[str, int | None], AbstractContextManager[Advance]]
 
+_muted = ContextVar("muted", default=False)
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 
 
@@ -27,3 +29,20 @@ def reporting(reporter: Reporter | None) -> Iterator[None]:
         yield
     finally:
         _reporter.reset(token)
+
+
+@contextmanager
+def no_notes() -> Iterator[None]:
+    """Drop the notes of this context, which are about a trial and not about the user's model."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
+
+
+def notes(name: str) -> logging.Logger:
+    """The logger of this name, which ``no_notes`` silences."""
+    logger = logging.getLogger(name)
+    logger.addFilter(lambda _: not _muted.get())
+    return logger

@@ -1,12 +1,12 @@
 """Turning any chain's scores into the share of strangers whose best match is worse."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from facerec import progress
 from facerec.chains.assembly import assemble
 from facerec.chains.chain import Chain
 from facerec.chains.notation import parse
@@ -22,7 +22,7 @@ _JUDGED_PEOPLE, _JUDGED_FACES = 50, 500
 _MEAN_FACE_OF = 200
 _TRACE = 1e-6
 
-_log = logging.getLogger(__name__)
+_log = progress.notes(__name__)
 
 
 class Calibration(BaseEstimator):

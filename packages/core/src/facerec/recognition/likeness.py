@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from facerec.kernels import Array
+from facerec.recognition.method import last_step
 
 _SURVEYED = 1000
 _DIMENSIONS = 150
@@ -50,10 +51,16 @@ class Space:
         return self.take(np.arange(0, len(self), -(-len(self) // most)))
 
 
+def has_space(matcher: Any) -> bool:
+    """Whether the matcher knows how alike strangers are in its features."""
+    step = last_step(matcher)
+    return hasattr(step, "space") and getattr(step, "knows_strangers_", True)
+
+
 def space_of(matcher: Any, encodings: Array) -> Space:
     """The matcher's own ``space``, if it has one. Otherwise the faces are their own strangers."""
-    if hasattr(matcher, "space"):
-        return Space(*matcher.space(encodings))
+    if has_space(matcher):
+        return Space(*last_step(matcher).space(encodings))
     from facerec.kernels import unit_rows
     from facerec.linalg import principal_components
 

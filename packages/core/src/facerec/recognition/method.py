@@ -179,3 +179,8 @@ def _plain_steps(spec: Spec) -> list[Any] | None:
             return None  # Building the estimators explains what is wrong.
         steps.append(cls(**values))
     return steps
+
+
+def last_step(matcher: Any) -> Any:
+    """A matcher of one step as that step."""
+    return matcher.classifier if len(getattr(matcher, "steps", ())) == 1 else matcher

@@ -26,6 +26,7 @@ from facerec.files.listing import LeftOut
 from facerec.files.parallel import in_order
 from facerec.files.probes import Probes, expand
 from facerec.files.video import Video, is_video, open_video, shown_name
+from facerec.recognition.checks import Finding, find_slips
 from facerec.recognition.flow import Batch, Flow, Seen, pixels_of
 from facerec.recognition.gallery import Gallery
 from facerec.recognition.matches import Match, answer, check_rate
@@ -215,6 +216,11 @@ class UnsavedRecognizer:
         state = self._ready()
         explanations = state.explain(state.encoder.glance(match.pixels[None]))
         return explanations[0] if explanations else None
+
+    def check(self, name: Label | None = None) -> list[Finding]:
+        """What looks wrong in the gallery, or in one person's part of it. Nothing is changed."""
+        state = self._state
+        return find_slips(state, None if name is None else state.gallery.person(name))
 
     def enroll(self, name: Label, images: Probes, **reading: Any) -> int:
         """Add the main face of each image to a new or known person. Returns how many were new."""

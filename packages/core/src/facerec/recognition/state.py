@@ -11,7 +11,7 @@ from facerec.attachments import attachments_of, sealed
 from facerec.faces.crops import as_floats
 from facerec.kernels import Array
 from facerec.recognition.gallery import Gallery
-from facerec.recognition.method import Encoder, decide, fit_encoder, split
+from facerec.recognition.method import Encoder, decide, fit_encoder, last_step, split
 
 _WITNESSES = 2
 _WITNESSED_CLASSES = 16
@@ -46,7 +46,7 @@ class State:
     def scores(self, encodings: Array, pixels: Array) -> Array:
         """(probes, classes): the share of strangers whose best match is worse."""
         if self.calibration is None:
-            return np.asarray(_last(self.matcher).stranger_scores(encodings))
+            return np.asarray(last_step(self.matcher).stranger_scores(encodings))
         images = as_floats(pixels) if self.gallery.framing.size else None
         return np.asarray(self.calibration.scores(self.matcher, encodings, images))
 
@@ -55,7 +55,7 @@ class State:
         if self.calibration is None:  # Such a matcher keeps no faces, so it is shown the gallery's.
             from facerec.base import Explanation
 
-            nearest = _last(self.matcher).nearest(encodings, self.encodings())
+            nearest = last_step(self.matcher).nearest(encodings, self.encodings())
             return [Explanation(*pair) for pair in nearest]
         explanations: list[Any] | None = self.matcher.explain(encodings)
         return explanations
@@ -134,7 +134,7 @@ def derive(
         with progress.task("Training"):
             matcher.fit(encodings, classes)
         calibration = None
-        if not getattr(_last(matcher), "knows_strangers_", False):
+        if not getattr(last_step(matcher), "knows_strangers_", False):
             from facerec.recognition.calibration import Calibration
 
             images = crops.samples if gallery.framing.size else None
@@ -150,10 +150,6 @@ def note_relearning() -> None:
         "This model was saved by another version of facerec, so it is learned anew from its faces. "
         "`facerec retrain MODEL` saves that work."
     )
-
-
-def _last(matcher: Any) -> Any:
-    return matcher.classifier if len(getattr(matcher, "steps", ())) == 1 else matcher
 
 
 def _alike(now: Array, then: Array, precision: float) -> bool:

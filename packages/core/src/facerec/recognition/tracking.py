@@ -15,7 +15,7 @@ from facerec.faces.detection import SAME_PLACE, Detection
 from facerec.faces.finding import Scene, rgb
 from facerec.files.images import Picture, decode
 from facerec.kernels import Array
-from facerec.recognition.likeness import Space
+from facerec.recognition.likeness import Space, has_space, space_of
 from facerec.recognition.matches import Match, candidates, names_among
 from facerec.recognition.state import State
 
@@ -141,7 +141,7 @@ class Tracker:
         face = self._framer.cut(self._path, scene, track.face)
         encoding = state.encoder.glance(face.pixels[None])
         scores = state.scores(encoding, face.pixels[None])[0]
-        point = Space(*state.matcher.space(encoding)) if hasattr(state.matcher, "space") else None
+        point = space_of(state.matcher, encoding) if has_space(state.matcher) else None
         if point and track.point:
             bar = point.level(_ITS_OWN_AFTER_A_JUMP if jumped else _STILL_ITS_OWN)
             is_other = point.likeness(track.point).item() < bar
