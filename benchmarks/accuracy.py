@@ -37,7 +37,7 @@ class Lab:
 
     def _load(self, name: str) -> Dataset:
         entry = ENTRIES[name]
-        return facerec.Dataset(*self.read(self.folder / entry.paths[0], entry.detect))
+        return facerec.Dataset(*self.read(self.folder / entry.paths[0], entry))
 
     def ar(self, *shots: int) -> Dataset:
         data = self.load("AR")

@@ -29,7 +29,7 @@ from galleries import Family, Random, Source, Trial
 from sources import CROPS, Sources
 
 STRANGERS, KNOWN = 110, 36
-COST, GALLERY_COST, FAMILY_COST, RIDGE = 1.0, 30.0, 80.0, 1e-5
+COST, GALLERY_COST, FAMILY_COST, RIDGE = 1.0, 40.0, 80.0, 1e-5
 SHARES = (0.05, 0.5, 0.8, 0.95, 0.99, 0.997, 0.999)
 
 TIDY = {  # photos a person, and numbers of people
@@ -39,6 +39,13 @@ TIDY = {  # photos a person, and numbers of people
     "FERET": (4, (3, 10, 50)),
     "PIE C29": (4, (3, 10, 25)),
     "LFW": (5, (1, 2, 3, 10, 50)),
+}
+FULL = {  # as many photos and people as a half allows
+    "AR": (13, 42),
+    "Yale B": (32, 15),
+    "ORL": (7, 16),
+    "FERET": (5, 80),
+    "PIE C29": (12, 28),
 }
 FAMILIES = {  # galleries from each source
     draw.one_person: 16,
@@ -83,9 +90,10 @@ def crowd(source: Source, rng: Random, people: int, photos: int) -> Trial:
 def plan() -> Iterator[tuple[str, str, float, Family]]:
     """For each gallery: its group, its source, what its known faces are worth, and its family."""
     for name, (photos, sizes) in TIDY.items():
-        # Where nearly all known faces are named, each one that is missed is felt.
-        worth = 5.0 if name in ("AR", "Yale B", "ORL") else 1.5
         for people in sizes:
+            # Where nearly all known faces are named, each one that is missed is felt. Large
+            # galleries tell people apart so well that they can afford a higher bar.
+            worth = 0.2 if people > 10 else 5.0 if name in ("AR", "Yale B", "ORL") else 1.5
             family: Family = partial(draw.tidy, people=people, photos=photos)
             if name == "AR":
                 family = partial(draw.second_sitting, people=people)
@@ -98,6 +106,9 @@ def plan() -> Iterator[tuple[str, str, float, Family]]:
     for people, photos in (100, 1), (100, 3), (300, 1), (300, 2), (1000, 1), (1000, 2):
         family = partial(crowd, people=people, photos=photos)
         yield from [(f"{people} x {photos}", "LFW's other people", 0.7, family)] * 2
+    for name, (photos, people) in FULL.items():
+        family = partial(draw.tidy, people=people, photos=photos)
+        yield from [(f"{name}, full", name, 0.2, family)] * 10
 
 
 def another_camera(trial: Trial, rng: Random) -> Trial:

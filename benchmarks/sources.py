@@ -26,7 +26,10 @@ class Entry:
 
     paths: tuple[str, ...]
     kind: Literal["crops", "photos", "vectors"] | None = "crops"
-    """The kind of model that it stands for. None keeps it out of the stranger tables."""
+    """The kind of model that it stands for. None keeps it out of the stranger tables.
+
+    Photos are encoded once by the network, and then enrolled and identified as its features.
+    """
     shot: str | None = None
     """A pattern that finds the condition in a file's name, or "order" for the order of rows."""
     detect: bool = False
@@ -42,12 +45,20 @@ ENTRIES = {
     "Yale": Entry(("yale_64x64.mat",), shot="order"),
     "LFW": Entry(("lfw", "lfw_one_person.zip"), detect=True),
     "LFW embeddings": Entry(("lfw_embeddings.npz",), "vectors"),
+    "LFW photos": Entry(("lfw", "lfw_one_person.zip"), "photos"),
+    "Yale photos": Entry(("yale",), "photos"),
+    "AR photos": Entry(("ar",), "photos", shot=r"-(\d\d)\."),
+    "ORL photos": Entry(("orl",), "photos"),
     "LFW's other people": Entry(("lfw_more.zip",), None, detect=True),
     "PIE": Entry(("pie_32x32.mat",), None),
     "USPS": Entry(("usps_16x16.mat",), None),
 }
 CROPS = ("AR", "Yale B", "ORL", "FERET", "PIE C29", "LFW")
-UNSEEN = ("Yale",)  # The design saw nobody of these, so all their people are reported on.
+PHOTOS = ("LFW photos", "AR photos", "ORL photos")
+UNSEEN = (
+    "Yale",
+    "Yale photos",
+)  # The design saw nobody of these, so all their people are reported on.
 
 # How the names of the women in AR and in LFW begin. LFW's were model-labelled from the names.
 _WOMEN = re.compile(
@@ -61,15 +72,19 @@ def natural(label: object) -> list[object]:
     return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", str(label))]
 
 
-def read(path: Path, detect: bool) -> tuple[Array, Array, Array]:
+def read(path: Path, entry: Entry) -> tuple[Array, Array, Array]:
     """The samples, labels and file names."""
     yunet = path.parent / "face_detection_yunet_2023mar.onnx"
-    options = {"detector": "yunet", "detector_file": yunet} if detect else {}
+    options = {"detector": "yunet", "detector_file": yunet} if entry.detect else {}
+    if entry.kind == "photos":
+        found = facerec.embed(path)
+        assert found.y is not None
+        return found.X, found.y, found.path
     data = facerec.load_dataset(path, **options)
     return data.X, data.y, np.asarray(data.names)
 
 
-def reader(kept: Path | None) -> Callable[[Path, bool], tuple[Array, Array, Array]]:
+def reader(kept: Path | None) -> Callable[[Path, Entry], tuple[Array, Array, Array]]:
     """``read``, with a folder in which to keep its results between runs."""
     return joblib.Memory(kept, verbose=0).cache(read)
 
@@ -84,7 +99,8 @@ class Sources:
         self.alone = cache(self._alone)
 
     def __getitem__(self, name: str) -> Source:
-        others = [self.alone(other) for other in CROPS if other != name]
+        mixable = {"crops": CROPS, "photos": PHOTOS}.get(ENTRIES[name].kind or "", ())
+        others = [self.alone(other) for other in mixable if other != name]
         return replace(self.alone(name), others=others)
 
     def _alone(self, name: str) -> Source:
@@ -97,7 +113,7 @@ class Sources:
 
     def _whole(self, name: str) -> Source:
         entry = ENTRIES[name]
-        parts = [self.read(self.folder / path, entry.detect) for path in entry.paths]
+        parts = [self.read(self.folder / path, entry) for path in entry.paths]
         X, labels, files = map(np.concatenate, zip(*parts, strict=True))
         number = {label: at for at, label in enumerate(sorted(set(labels), key=natural))}
         people, shots = np.array([number[label] for label in labels]), None

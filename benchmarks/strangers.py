@@ -34,10 +34,10 @@ EVERY_KIND = {
     "One person": draw.one_person,
     "Two people": draw.two_people,
 }
-IMAGES = {**EVERY_KIND, "Two sources": draw.two_sources, "Borrowed eyes": draw.borrowed_eyes}
+MIXED = {**EVERY_KIND, "Two sources": draw.two_sources}
 FAMILIES: dict[str, dict[str, Family]] = {
-    "crops": IMAGES,
-    "photos": IMAGES,
+    "crops": {**MIXED, "Borrowed eyes": draw.borrowed_eyes},
+    "photos": MIXED,
     "vectors": {**EVERY_KIND, "An offset or a scale": draw.offset_or_scale},
     "pixels": {"Raw pixels": draw.raw_pixels},
 }
@@ -93,9 +93,11 @@ class Bench:
         seed = zlib.crc32(f"{source.name}, {what}".encode())
         return (np.random.default_rng([seed, turn]) for turn in range(count))
 
-    def ask(self, trial: Trial, alias: int | None = None) -> Outcome:
+    def ask(self, name: str, trial: Trial, alias: int | None = None) -> Outcome:
         """``alias`` is the person whose second name counts as right too."""
-        recognizer = facerec.Recognizer.train(Dataset(trial.X, trial.y), self.method)
+        encoded = ENTRIES[name].kind == "photos" and self.method == "auto"
+        method = "cohort" if encoded else self.method
+        recognizer = facerec.Recognizer.train(Dataset(trial.X, trial.y), method)
         labels = [match.label for match in recognizer.identify(trial.known)]
         labels = [alias if label == draw.SECOND_NAME else label for label in labels]
         scores = [match.score for match in recognizer.identify(trial.strangers)]
@@ -116,7 +118,7 @@ def families(bench: Bench) -> Iterator[Row]:
         for title, family in members.items() if sources else ():
             count = bench.repeats * (5 if kind == "vectors" else 1)
             by_source = {
-                s.name: [bench.ask(family(s, rng)) for rng in bench.draws(s, title, count)]
+                s.name: [bench.ask(s.name, family(s, rng)) for rng in bench.draws(s, title, count)]
                 for s in sources
             }
             means = {name: np.mean([o.wrong() for o in own]) for name, own in by_source.items()}
@@ -142,12 +144,16 @@ def slips(bench: Bench) -> Iterator[Row]:
     for kind in ("crops", "photos", "vectors"):
         sources = bench.of_kind(kind)
         for title, make in SLIPS.items() if sources else ():
-            rows, count = [], bench.repeats * 2 if kind == "vectors" else -(-bench.repeats // 4)
+            rows, count = [], -(-bench.repeats // 4) if kind == "crops" else 2 * bench.repeats
             for source in sources:
                 for rng in bench.draws(source, title, count):
                     slip = make(source, rng)
-                    before = bench.ask(replace(slip.sound, strangers=slip.sound.strangers[:1]))
-                    after = bench.ask(replace(slip.sound, X=slip.X, y=slip.y), slip.involved[0])
+                    before = bench.ask(
+                        source.name, replace(slip.sound, strangers=slip.sound.strangers[:1])
+                    )
+                    after = bench.ask(
+                        source.name, replace(slip.sound, X=slip.X, y=slip.y), slip.involved[0]
+                    )
                     involved = np.isin(slip.sound.truth, slip.involved)
                     sides = [
                         o.named[s].mean() for s in (~involved, involved) for o in (before, after)
@@ -175,12 +181,16 @@ def tidy(bench: Bench) -> Iterator[Row]:
             splits = lab.splits(name, photos, count)
             if name == "AR":
                 splits = iter([(lab.ar(*FIRST_SITTING), lab.ar(*SECOND_SITTING))] * count)
-            shares = [open_set(bench, *split, people, seed) for seed, split in enumerate(splits)]
+            shares = [
+                open_set(bench, name, *split, people, seed) for seed, split in enumerate(splits)
+            ]
             wrong, named, noisy = map(percent, np.transpose(shares))
             yield [f"{name}, {photos} a person", people, count, wrong, named, before, noisy]
 
 
-def open_set(bench: Bench, gallery: Dataset, probes: Dataset, people: int, seed: int) -> Row:
+def open_set(
+    bench: Bench, name: str, gallery: Dataset, probes: Dataset, people: int, seed: int
+) -> Row:
     """The shares of strangers named, of known faces named rightly, and of junk named."""
     rng = np.random.default_rng([seed, people])
     enrolled = rng.choice(np.unique(gallery.y), people, replace=False)
@@ -188,7 +198,7 @@ def open_set(bench: Bench, gallery: Dataset, probes: Dataset, people: int, seed:
     others, own = (rng.permutation(np.flatnonzero(side))[:200] for side in (~known, known))
     outsiders = np.concatenate([probes.X[others], junk(probes.X.shape[1:], rng)])
     found = bench.ask(
-        Trial(gallery.X[kept], gallery.y[kept], probes.X[own], probes.y[own], outsiders)
+        name, Trial(gallery.X[kept], gallery.y[kept], probes.X[own], probes.y[own], outsiders)
     )
     passed = found.strangers >= 0.99
     return [passed[: len(others)].mean(), found.named.mean(), passed[len(others) :].mean()]

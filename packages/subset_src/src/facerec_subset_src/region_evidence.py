@@ -27,6 +27,7 @@ class Clues(NamedTuple):
     """The cosine in the learned metric, times the trust that ``region_src`` puts in it."""
     trust: Array | float
     """That trust, from 0 to 1."""
+    trust_squared: Array | float
     chance: Array | float
     """The trust, times the best cosine that as many unrelated directions would reach."""
     novelty: Array | float
@@ -52,32 +53,33 @@ class Clues(NamedTuple):
 
 
 WEIGHTS = Clues(
-    agreement=127.84,
-    metric=49.48,
-    trust=-17.11,
-    chance=-22.96,
-    novelty=-79.57,
-    novelty_in_company=53.67,
-    outline_in_company=-20.16,
-    outline_by_novelty=-5.55,
-    smoothness=-72.94,
-    symmetry=-14.88,
-    typicality=37.13,
-    rivals=-36.72,
-    company=-8.59,
-    people=4.61,
+    agreement=122.34,
+    metric=47.65,
+    trust=-4.51,
+    trust_squared=-9.29,
+    chance=-33.69,
+    novelty=-76.51,
+    novelty_in_company=53.73,
+    outline_in_company=-16.56,
+    outline_by_novelty=-6.13,
+    smoothness=-69.28,
+    symmetry=-14.29,
+    typicality=36.41,
+    rivals=-31.56,
+    company=-12.20,
+    people=4.81,
 )
-OFFSET = 14.33
+OFFSET = 12.60
 # The sum's spread among strangers is exp(a + b novelty). Then (share of strangers, evidence).
-SPREAD = 2.560, 0.800
+SPREAD = 2.611, 0.642
 QUANTILES = (
-    (0.05, -1.701),
-    (0.5, -1.008),
-    (0.8, -0.682),
-    (0.95, -0.366),
+    (0.05, -1.692),
+    (0.5, -1.005),
+    (0.8, -0.683),
+    (0.95, -0.374),
     (0.99, 0.0),
-    (0.997, 0.138),
-    (0.999, 0.312),
+    (0.997, 0.115),
+    (0.999, 0.28),
 )
 
 

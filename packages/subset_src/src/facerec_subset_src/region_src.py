@@ -352,6 +352,7 @@ class RegionSRC(Classifier):
                 agreement=region_evidence.agreement(nearest, shares),
                 metric=trust * np.take_along_axis(in_metric, candidates, axis=1),
                 trust=trust,
+                trust_squared=trust**2,
                 chance=trust * chance,
                 novelty=novelty,
                 novelty_in_company=novelty * company,

@@ -25,6 +25,7 @@ _PRIOR_PEOPLE, _PRIOR_FADES_FROM = 4, 10
 _UNUSUAL = 0.25  # of how far a person's matches lie from the usual, added to that person's bar
 _OWN_MARGIN, _LONE_MARGIN = 0.6, 0.1  # how far below a usual match of one's own the bar may lie
 _MOST_RAISED = 0.6  # by that rule, over the root of the number of people
+_WEAK, _STRONG = 1.0, 1.3  # how far above strangers a network puts people's own faces
 _SLIP_SPREADS = 3.5
 _LEAST_FOR_SLIPS = 4  # people
 _MOST_SLIPS = 20
@@ -68,7 +69,8 @@ def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tu
     ideal = np.concatenate([samples[rows], means.reshape(-1, *samples.shape[1:])])
     perfect = matcher.class_scores(ideal).max(axis=1)
     strangers = as_strangers(matcher, samples, classes, order)
-    own = as_themselves(matcher, samples, classes, order)
+    by_person = as_themselves(matcher, samples, classes, order)
+    own, sizes = np.array([*by_person.values()]), np.bincount(classes)
     learned = _looks_learned(samples[fair_rows(order, classes, _INSPECTED)])
 
     if strangers is None:
@@ -84,12 +86,27 @@ def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tu
     prior = _LEARNED_SPREAD if len(own) else _ONE_EACH_SPREAD
     prior = prior if learned else _RAW_SPREAD + _FEW_RAW / len(order)
     bars = _among_strangers(_scale(perfect, strangers.scores[:, 0]), strangers, people, prior)
-    usual = float(np.median(bars.closeness(own if len(own) else perfect)))
-    if len(own):
-        # A few people may all be unalike by chance, so the bar lies no lower than they need it.
-        highest = bars.bars + _MOST_RAISED / people**0.5
-        bars = bars._replace(bars=np.clip(usual - _OWN_MARGIN, bars.bars, highest))
-    return bars, bool(usual + _OWN_MARGIN / 2 > np.median(bars.bars))
+    if not len(own):
+        return bars, bool(np.median(bars.closeness(perfect)) > np.median(bars.bars))
+    # The gap to the mean of n faces is 1 + 1 / n times the gap to the mean of very many.
+    limit = float(np.median(bars.closeness(own) + np.log1p(1 / (sizes[[*by_person]] - 1))))
+    bars = _raised(bars, limit, sizes, learned)
+    return bars, bool(np.median(limit - np.log1p(1 / sizes) - bars.bars) > -_OWN_MARGIN / 2)
+
+
+def _raised(bars: Bars, limit: float, sizes: Array, learned: bool) -> Bars:
+    """A few people may all be unalike by chance, so no bar lies lower than its person needs.
+
+    ``limit`` is the usual closeness of a face to the mean of very many of its person's.
+    """
+    lead, room = limit - bars.median, _MOST_RAISED / len(sizes) ** 0.5
+    # Strangers, too, come closer to someone who has more faces than most people have.
+    nearer = np.exp(-max(lead, np.log(2))) * np.maximum(1 / np.median(sizes) - 1 / sizes, 0)
+    lowest = bars.bars + nearer
+    # Where a network hardly tells these people apart, the faces that it sees badly all look alike.
+    least = np.interp(lead, (_WEAK, _STRONG), (room, 0)) if learned else 0
+    needed = limit - np.log1p(1 / sizes) - _OWN_MARGIN
+    return bars._replace(bars=np.clip(needed, lowest + least, lowest + room))
 
 
 def _spreads_to_bar(exponent: float) -> float:

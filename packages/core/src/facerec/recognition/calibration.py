@@ -34,7 +34,7 @@ class Calibration(BaseEstimator):
     3. Otherwise people are left out in turn to play strangers, and each person gets a bar.
     """
 
-    version = 3
+    version = 4
 
     def fit(
         self,

@@ -54,17 +54,17 @@ def as_strangers(matcher: Chain, samples: Array, classes: Array, order: Array) -
     return Strangers(owners, matched, scores, 1 - 1 / count)
 
 
-def as_themselves(matcher: Chain, samples: Array, classes: Array, order: Array) -> Array:
+def as_themselves(matcher: Chain, samples: Array, classes: Array, order: Array) -> dict[int, float]:
     """For each person with several faces, the median score of one when the others are enrolled."""
     sizes = np.bincount(classes)
     several = sizes[classes[order]] > 1
-    turns = range(min(_MAX_FOLDS if len(sizes) == 1 else 3, _REFITTED_SAMPLES // len(order) + 1))
+    turns = range(min(_MAX_FOLDS, _REFITTED_SAMPLES // len(order) + 1))
     folds = [several & (np.arange(len(order)) % _MAX_FOLDS == turn) for turn in turns]
     own = defaultdict(list)
     for probes, known, scores in _refitted(matcher, samples, classes, order, folds):
         for person, row in zip(classes[probes], scores, strict=True):
             own[person].append(row[np.searchsorted(known, person)])
-    return np.array([np.median(scores) for scores in own.values()])
+    return {person: float(np.median(scores)) for person, scores in own.items()}
 
 
 def _refitted(
