@@ -1,6 +1,8 @@
 """Research photos, encoded once by facerec and by face_recognition."""
 
+import io
 import zipfile
+from PIL import Image
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -57,8 +59,8 @@ def photos(data, name):
         return unseen_photos(data)
     if name in ("mask", "sunglasses"):
         rng, draw = np.random.default_rng(0), getattr(coverings, name)
-        faces = ((*each, main_face(facerec.find_faces(each[1]))) for each in photos(data, "lfw"))
-        return [(person, draw(content, face.landmarks, rng)) for person, content, face in faces]
+        faces = ((*each, middle_face(each[1])) for each in photos(data, "lfw"))
+        return [(name, draw(file, face.landmarks, rng) if face else file) for name, file, face in faces]
     pattern, person = {
         "lfw": ("*/*.jpg", lambda path: path.parent.name),
         "orl": ("*/*.pgm", lambda path: path.parent.name),
@@ -68,15 +70,18 @@ def photos(data, name):
     return [(person(path), path.read_bytes()) for path in sorted((data / name).glob(pattern))]
 
 
-def main_face(faces):
-    return max(faces, key=lambda face: (face.is_main, face.box[2]))
+def middle_face(content):
+    """The face that the photo is labelled for, which is the most central. The peer's rule too."""
+    middle = np.array(Image.open(io.BytesIO(content)).size) / 2
+    faces = facerec.find_faces(content)
+    return min(faces, key=lambda f: np.hypot(*f.landmarks.mean(axis=0) - middle), default=None)
 
 
 def encode(contents):
     flow, rows = photo_flow(default_chain()), np.full((len(contents), 257), np.nan, np.float32)
     for row, content in enumerate(contents):
-        if faces := facerec.find_faces(content):
-            rows[row] = flow.encoder(main_face(faces).pixels[None])[0]
+        if face := middle_face(content):
+            rows[row] = flow.encoder(face.pixels[None])[0]
     return rows
 
 

@@ -68,7 +68,7 @@ def whispers(rows):
 
 
 def naming_seconds(paths, decoded=False, longest=None):
-    """The best of three mean times from a file, or a decoded frame, to names; and the faces found."""
+    """The best of three mean times from a file, or a frame, to names; and the faces found."""
     import face_recognition
     from PIL import Image
 

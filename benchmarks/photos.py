@@ -17,7 +17,7 @@ from sklearn.metrics import pairwise_distances
 
 import facerec
 import peer
-from albums import MATCHER, Albums, found
+from albums import MATCHER, Albums, found, middle_face
 from facerec.recognition.grouping import cluster
 from facerec.recognition.likeness import space_of
 from facerec_photos.cohort import PlainCohort
@@ -213,8 +213,7 @@ def tracks(albums):
         album, files, named, wrong = albums[name], albums.photos(albums.data, name), [], []
         for _ in range(10):
             enrolled, known, others = draw(album, 10, 3, rng, among)
-            faces = [(row, facerec.find_faces(files[row][1])) for row in enrolled]
-            faces = [(row, max(own, key=lambda face: face.is_main)) for row, own in faces if own]
+            faces = [(row, face) for row in enrolled if (face := middle_face(files[row][1]))]
             X, y = [face.sample for _, face in faces], [album.people[row] for row, _ in faces]
             recognizer = facerec.Recognizer.train(facerec.Dataset(X, y, framing=albums.framing))
             for row in [*rng.permutation(known)[:10], *rng.permutation(others)[:30]]:

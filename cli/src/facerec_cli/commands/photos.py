@@ -20,7 +20,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--false-accept-rate",
     type=options.Rate(),
-    default="1%",
+    default="2%",
     show_default=True,
     help="The share of pairs of strangers that may be called the same.",
 )

@@ -23,7 +23,7 @@ Kind = Literal[
 
 _BLOCK = 1000
 _JUDGED_PHOTOS = 9  # of a person who may be somebody else
-_SURE = 0.998
+_SURE, _TWIN = 0.998, 0.99
 _ODD = 0.5
 _COPY = 0.985  # the correlation of two thumbnails of one shot
 _THUMBNAIL = 16
@@ -116,18 +116,14 @@ class _Inspection:
             pair = sorted([asked[place], partners[place]], key=lambda one: (self.sizes[one], one))
             if pair[0] not in out.values() and not out.keys() & set(pair):
                 out[pair[0]] = pair[1]
-        probes = {person: self.rows[person][:_JUDGED_PHOTOS] for person in out}
-        absent = np.concatenate([self.rows[person] for person in out])
-        scores = self._without(absent, np.concatenate(list(probes.values())))
-        for person, partner in out.items():
-            own, scores = np.split(scores, [len(probes[person])])
-            named = (own.argmax(axis=1) == partner) & (own[:, partner] >= _SURE)
-            if 2 * named.sum() > len(named):
-                people = [self.labels[person], self.labels[partner]]
-                rows = np.concatenate([self.rows[person][:4], self.rows[partner][:4]])
-                problem = f"{people[0]} and {people[1]} look like one person."
-                mend = ("rename", "--merge", *_operands(*people))
-                yield self._finding("same_person", people, rows, problem, mend, asked=0)
+        # Asked both ways, since one misfiled photo is enough to draw its person's faces to it.
+        pairs = self._taken_for(list(out.items()))
+        for partner, person in self._taken_for([pair[::-1] for pair in pairs]):
+            people = [self.labels[person], self.labels[partner]]
+            rows = np.concatenate([self.rows[person][:4], self.rows[partner][:4]])
+            problem = f"{people[0]} and {people[1]} look like one person."
+            mend = ("rename", "--merge", *_operands(*people))
+            yield self._finding("same_person", people, rows, problem, mend, asked=0)
 
     def misplaced(self, known: list[Finding]) -> Iterator[Finding]:
         """Photos that the rest of the gallery takes for somebody else, or not for their person."""
@@ -182,6 +178,20 @@ class _Inspection:
                 problem = f"The {len(rows)} photos of {label} look like one shot, and count as one."
                 yield self._finding("near_copies", [label], rows[:8], problem, mend)
 
+    def _taken_for(self, pairs: list[Any]) -> list[Any]:
+        """The pairs whose first person, once left out, is mostly named as the second."""
+        if not pairs:
+            return []
+        probes = [self.rows[person][:_JUDGED_PHOTOS] for person, _ in pairs]
+        absent = np.concatenate([self.rows[person] for person, _ in pairs])
+        scores = self._without(absent, np.concatenate(probes))
+        each = np.split(scores, np.cumsum(list(map(len, probes)))[:-1])
+        return [
+            (person, partner)
+            for (person, partner), own in zip(pairs, each, strict=True)
+            if np.mean((own.argmax(axis=1) == partner) & (own[:, partner] >= _TWIN)) > 0.5
+        ]
+
     def _doubted(self) -> list[Array]:
         """Rounds of photos to leave out, each person's least fitting first, and never all."""
         is_sharp = has_space(self.state.matcher)
@@ -209,8 +219,8 @@ class _Inspection:
         state, kept = self.state, np.setdiff1d(np.arange(len(self.gallery)), absent)
         smaller = self.gallery.take(kept)
         rest = derive(state.method, smaller, state.encoder, state.attachments)
-        pixels = np.empty(0) if rest.calibration is None else self.gallery.crops.pixels(probes)
-        same = rest.encoder is state.encoder
+        same = rest.encoder == state.encoder
+        pixels = np.empty(0) if same and rest.calibration is None else self.gallery.crops.pixels(probes)
         encodings = state.encodings(probes) if same else rest.encoder(pixels)
         scores, places = (
             np.zeros((len(probes), len(self.labels))),

@@ -39,7 +39,7 @@ class Verdict:
         return {"same": self.same, "score": self.score, "boxes": self.boxes, "faces": self.faces}
 
 
-def verify(a: Probe, b: Probe, false_accept_rate: float = 0.01, **reading: Any) -> Verdict:
+def verify(a: Probe, b: Probe, false_accept_rate: float = 0.02, **reading: Any) -> Verdict:
     """Compare the main faces of two photos. One with no face is a ``DataError`` that names it.
 
     ``detector`` and ``detector_file`` are as for ``load_dataset``.
