@@ -24,7 +24,7 @@ Kind = Literal[
 _BLOCK = 1000
 _JUDGED_PHOTOS = 9  # of a person who may be somebody else
 _SURE, _TWIN = 0.998, 0.99
-_ODD = 0.5
+_ODD, _ODD_LEAD = 0.3, 0.14
 _COPY = 0.985  # the correlation of two thumbnails of one shot
 _THUMBNAIL = 16
 _FLAT, _BLURRED = 0.015, 0.022
@@ -76,12 +76,16 @@ def find_slips(state: State, only: Label | None = None) -> list[Finding]:
 
 def _judge(state: State) -> State:
     """The state whose chain does the judging: a network's own, and else a quick and sound one."""
-    if state.calibration is None or any(step.takes == "colour" for step in state.encoder.steps):
+    if state.calibration is None or _has_network(state):
         return state
     method = "auto" if state.gallery.framing.size else "centroid"
     if method in (state.method, state.chain):
         return state
     return derive(method, state.gallery, state.encoder)
+
+
+def _has_network(state: State) -> bool:
+    return any(step.takes == "colour" for step in state.encoder.steps)
 
 
 class _Inspection:
@@ -130,11 +134,22 @@ class _Inspection:
         twins = [set(finding.people) for finding in known if finding.kind == "same_person"]
         told = {row for finding in known if finding.kind == "same_photo" for row in finding.rows}
         judged: dict[int, Array] = {}
+        leads = {}
         for rows in self._doubted():
-            judged |= dict(zip(rows.tolist(), self._without(rows, rows), strict=True))
+            shares, raw = self._without(rows, rows)
+            judged |= dict(zip(rows.tolist(), shares, strict=True))
+            # How far a photo's own person stands out from the others.
+            others = np.median(raw, axis=1) if len(self.labels) > 2 else 0
+            lead = raw[np.arange(len(rows)), self.classes[rows]] - others
+            leads |= dict(zip(rows.tolist(), lead, strict=True))
         own = {row: float(scores[self.classes[row]]) for row, scores in judged.items()}
+        odd = {row for row, score in own.items() if score < _ODD}
+        if self.gallery.framing.size and not _has_network(self.state) and leads:
+            # Without a network, a hard photo may score as low as a stranger, but leads by more.
+            usual = np.median(list(leads.values()))
+            odd = {row for row in odd if leads[row] < _ODD_LEAD * usual}
         # Where many photos are unlike their own person, that shows the method and not a slip.
-        can_tell = sum(score < _ODD for score in own.values()) <= 2 + len(self.gallery) / 25
+        can_tell = len(odd) <= 2 + len(self.gallery) / 25
         wrong = set()
         for row, scores in judged.items():
             person, best = self.classes[row], int(scores.argmax())
@@ -145,8 +160,8 @@ class _Inspection:
                     problem = f"{self._photo(row)} looks like {people[1]}, not like {people[0]}."
                     rows = np.r_[row, self._others(row)[:3], self.rows[best][:3]]
                     yield self._finding("wrong_person", people, rows, problem, self._forget(row), 1)
-        for person in sorted({self.classes[row] for row in own} - wrong) if can_tell else ():
-            rows = np.array([row for row in self.rows[person] if own.get(row, 1) < _ODD], int)
+        for person in sorted({self.classes[row] for row in odd} - wrong) if can_tell else ():
+            rows = np.array([row for row in self.rows[person] if row in odd], int)
             both = len(rows) == self.sizes[person] == 2
             if both or (2 * len(rows) < self.sizes[person]):
                 label = self.labels[person]
@@ -184,7 +199,7 @@ class _Inspection:
             return []
         probes = [self.rows[person][:_JUDGED_PHOTOS] for person, _ in pairs]
         absent = np.concatenate([self.rows[person] for person, _ in pairs])
-        scores = self._without(absent, np.concatenate(probes))
+        scores = self._without(absent, np.concatenate(probes))[0]
         each = np.split(scores, np.cumsum(list(map(len, probes)))[:-1])
         return [
             (person, partner)
@@ -194,8 +209,7 @@ class _Inspection:
 
     def _doubted(self) -> list[Array]:
         """Rounds of photos to leave out, each person's least fitting first, and never all."""
-        is_sharp = has_space(self.state.matcher)
-        rounds: list[list[int]] = [[] for _ in range(2 if is_sharp else 4)]
+        rounds: list[list[int]] = [[], []]
         for person in self.asked:
             if self.sizes[person] > 1:
                 fit = self._fit(person)
@@ -215,19 +229,17 @@ class _Inspection:
         return dict(zip(rows.tolist(), (to_others - to_people.max(axis=1)).tolist(), strict=True))
 
     def _without(self, absent: Array, probes: Array) -> Array:
-        """(probes, classes): the scores from a model that never met the ``absent`` faces."""
+        """(2, probes, classes): scores and raw scores from a model without the ``absent``."""
         state, kept = self.state, np.setdiff1d(np.arange(len(self.gallery)), absent)
         smaller = self.gallery.take(kept)
         rest = derive(state.method, smaller, state.encoder, state.attachments)
         same = rest.encoder == state.encoder
         pixels = np.empty(0) if same and rest.calibration is None else self.gallery.crops.pixels(probes)
         encodings = state.encodings(probes) if same else rest.encoder(pixels)
-        scores, places = (
-            np.zeros((len(probes), len(self.labels))),
-            np.zeros(len(smaller.labels), int),
-        )
+        scores = np.zeros((2, len(probes), len(self.labels)))
+        places = np.zeros(len(smaller.labels), int)
         places[smaller.classes] = self.classes[kept]
-        scores[:, places] = rest.scores(encodings, pixels)
+        scores[..., places] = rest.scores(encodings, pixels), rest.matcher.class_scores(encodings)
         return scores
 
     def _others(self, row: int) -> Array:
