@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from PIL import Image
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+from PIL import Image
 
 import coverings
 import facerec
@@ -60,7 +60,9 @@ def photos(data, name):
     if name in ("mask", "sunglasses"):
         rng, draw = np.random.default_rng(0), getattr(coverings, name)
         faces = ((*each, middle_face(each[1])) for each in photos(data, "lfw"))
-        return [(name, draw(file, face.landmarks, rng) if face else file) for name, file, face in faces]
+        return [
+            (name, draw(file, face.landmarks, rng) if face else file) for name, file, face in faces
+        ]
     pattern, person = {
         "lfw": ("*/*.jpg", lambda path: path.parent.name),
         "orl": ("*/*.pgm", lambda path: path.parent.name),

@@ -53,7 +53,11 @@ def imports(source):
             assert not node.level, "a relative import"
             for alias in node.names:
                 is_module = f"{node.module}.{alias.name}" in MODULES
-                yield (f"{node.module}.{alias.name}", None) if is_module else (node.module, alias.name)
+                yield (
+                    (f"{node.module}.{alias.name}", None)
+                    if is_module
+                    else (node.module, alias.name)
+                )
 
 
 def faults(importer, module, name):
@@ -67,12 +71,12 @@ def faults(importer, module, name):
         yield "a private name"
     if top.startswith("facerec") and top not in ("facerec", package):
         yield "another plugin, or the command"
-    if top == package == "facerec" and inside:
-        if not below or LEVELS[below[0]] > LEVELS[inside[0]]:
-            yield "a higher room"
-    elif top == "facerec" and package not in ("facerec", "facerec_cli"):
-        if module not in PUBLIC or (name and name not in PUBLIC[module]):
-            yield "a name that the manual does not list"
+    is_inside_core = top == package == "facerec" and inside
+    if is_inside_core and (not below or LEVELS[below[0]] > LEVELS[inside[0]]):
+        yield "a higher room"
+    is_plugins = top == "facerec" and package not in ("facerec", "facerec_cli")
+    if is_plugins and (module not in PUBLIC or (name and name not in PUBLIC[module])):
+        yield "a name that the manual does not list"
 
 
 def circle(sources):

@@ -20,6 +20,8 @@ from facerec.kernels import (
 )
 from facerec.validation import require_number
 
+__all__ = ["Coder", "Coding"]
+
 _ELEMENTS_AT_ONCE = 2**22
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 
 import pluggy
 
+__all__ = ["Cut", "Offer", "Record", "Source", "hookimpl"]
+
 hookspec = pluggy.HookspecMarker("facerec")
 hookimpl = pluggy.HookimplMarker("facerec")
 

@@ -12,6 +12,21 @@ from facerec.kernels import Array, gram, map_blocks, product, serial_blas
 from facerec.kernels.sharing import shared
 from facerec.validation import require_count
 
+__all__ = [
+    "Principal",
+    "canonical_order",
+    "centre",
+    "class_means",
+    "discriminants",
+    "indicator",
+    "laplacian",
+    "mean_row",
+    "pca_front",
+    "peak_signs",
+    "positive_eigen",
+    "principal_components",
+]
+
 # Limits on the smaller of the numbers of rows and columns.
 _SMALL = 600  # beyond, a few leading components are found by iteration
 _GRAM_UP_TO = 2500  # beyond, that iteration runs on the samples, with no Gram matrix

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from facerec.errors import DataError
 
+__all__ = ["available", "require"]
+
 _ALWAYS_FITS = 2**27
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
+__all__ = ["reporting", "task"]
+
 Advance = Callable[[int], None]
 Reporter = Callable[[str, int | None], AbstractContextManager[Advance]]
 

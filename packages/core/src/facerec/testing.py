@@ -28,6 +28,8 @@ from facerec.errors import DataError
 from facerec.kernels import Array, pairwise_distances
 from facerec.storage.packing import Packer, unpack
 
+__all__ = ["Check", "checks"]
+
 # The checks of scikit-learn that feed no samples, and so apply to steps that need images too.
 _WITHOUT_SAMPLES = ("constructible", "cloneable", "repr", "tags", "params", "init", "mixin")
 

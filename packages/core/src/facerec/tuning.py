@@ -11,6 +11,8 @@ import numpy as np
 from facerec.kernels import Array, map_blocks, unit_rows
 from facerec.linalg import canonical_order
 
+__all__ = ["COLUMN_SHARES", "choose", "leading"]
+
 COLUMN_SHARES = (0.12, 0.2, 0.3, 0.45, 0.7, 1.0)
 """The shares of a projection's directions that a search tries keeping."""
 

@@ -10,6 +10,8 @@ import numpy as np
 from facerec.errors import DataError, UsageError, suggest
 from facerec.kernels import Array
 
+__all__ = ["check_size", "require_choice", "require_count", "require_finite", "require_number"]
+
 Size = tuple[int, int]
 """Height and width."""
 

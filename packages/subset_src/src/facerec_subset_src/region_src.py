@@ -7,10 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from facerec import Chain, Classifier, Explanation, FeatureExtractor, UsageError, feed, memory
+from facerec import (
+    Chain,
+    Classifier,
+    Explanation,
+    FeatureExtractor,
+    Gabor,
+    UsageError,
+    feed,
+    memory,
+)
 from facerec.kernels import Array, map_blocks, serial_blas
 from facerec.linalg import canonical_order, class_means
-from facerec.steps.gabor import Gabor
 from facerec.validation import require_count, require_number
 from facerec_subset_src import region_evidence
 from facerec_subset_src.region_coding import class_shares, nearest_photos

@@ -17,9 +17,9 @@ from facerec.kernels import (
     nearest_neighbors,
     product,
     serial_blas,
+    shared,
     squared_norms,
 )
-from facerec.kernels.sharing import shared
 from facerec.linalg import centre
 from facerec.validation import require_choice, require_count
 from facerec_subset_src.lmnn import LMNN

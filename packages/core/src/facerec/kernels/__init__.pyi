@@ -22,6 +22,7 @@ from .products import product as product
 from .runtime import map_blocks as map_blocks
 from .runtime import serial_blas as serial_blas
 from .runtime import thread_count as thread_count
+from .sharing import shared as shared
 from .subsets import residual_scores as residual_scores
 from .subsets import subset_grams as subset_grams
 from .subsets import subset_products as subset_products

@@ -14,7 +14,7 @@ import numpy as np
 from facerec import progress
 from facerec.datasets.names import Label
 from facerec.kernels import Array
-from facerec.recognition.likeness import Space, has_space, space_of
+from facerec.recognition.likeness import Space, space_of
 from facerec.recognition.state import State, derive
 
 Kind = Literal[
@@ -134,7 +134,7 @@ class _Inspection:
         twins = [set(finding.people) for finding in known if finding.kind == "same_person"]
         told = {row for finding in known if finding.kind == "same_photo" for row in finding.rows}
         judged: dict[int, Array] = {}
-        leads = {}
+        leads: dict[int, float] = {}
         for rows in self._doubted():
             shares, raw = self._without(rows, rows)
             judged |= dict(zip(rows.tolist(), shares, strict=True))
@@ -234,7 +234,9 @@ class _Inspection:
         smaller = self.gallery.take(kept)
         rest = derive(state.method, smaller, state.encoder, state.attachments)
         same = rest.encoder == state.encoder
-        pixels = np.empty(0) if same and rest.calibration is None else self.gallery.crops.pixels(probes)
+        pixels = (
+            np.empty(0) if same and rest.calibration is None else self.gallery.crops.pixels(probes)
+        )
         encodings = state.encodings(probes) if same else rest.encoder(pixels)
         scores = np.zeros((2, len(probes), len(self.labels)))
         places = np.zeros(len(smaller.labels), int)
