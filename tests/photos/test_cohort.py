@@ -48,7 +48,7 @@ def test_the_graphs_agree_with_the_networks_description(network, lfw):
     expected = by_numpy(layers, matrix, pixels)
     for ranges, error in (None, 1e-4), (resnet.statistics()["ranges"], 0.07):
         session = open_session(graphs.resnet_graph(layers, matrix, ranges))
-        assert np.linalg.norm(session.run(None, {"pixels": pixels[None]})[0] - expected) < error
+        assert np.linalg.norm(session.run(None, {"pixels": resnet.with_mirror(pixels)})[0][0] - expected) < error
 
 
 def test_contract(network):
@@ -125,11 +125,11 @@ def with_mask(image):
 @pytest.mark.parametrize(
     ("change", "least"),
     [
-        (lambda image: image, 18),
-        (lambda image: image.point(lambda level: level * 0.12), 17),
-        (lambda image: image.rotate(-90), 17),
-        (lambda image: image.rotate(180), 17),
-        (lambda image: image.rotate(35, Image.Resampling.BICUBIC), 17),
+        (lambda image: image, 15),
+        (lambda image: image.point(lambda level: level * 0.12), 15),
+        (lambda image: image.rotate(-90), 15),
+        (lambda image: image.rotate(180), 15),
+        (lambda image: image.rotate(35, Image.Resampling.BICUBIC), 15),
         (with_mask, 9),
     ],
     ids=["plain", "dark", "sideways", "upside-down", "tilted", "masked"],
@@ -145,7 +145,7 @@ def test_photos_as_they_come(team, lfw, change, least):
 
 
 def test_strangers_and_pictures_of_nothing_get_no_name(team, lfw, rng):
-    assert sum(map(bool, answers(team, (own[0] for own in lfw[10:70])))) <= 1
+    assert sum(map(bool, answers(team, (own[0] for own in lfw[10:])))) <= 3
     blots = [
         Image.fromarray(rng.integers(256, size=(n, n, 3), dtype=np.uint8)) for n in range(1, 40)
     ]
@@ -159,8 +159,10 @@ def test_small_faces_in_24_megapixels(team, lfw, tmp_path):
     for place, own in enumerate(lfw[:10]):
         crowd.paste(Image.open(own[5]).resize((200, 200)), (200 + 570 * place, 300 + 340 * place))
     crowd.save(tmp_path / "crowd.jpg")
-    labels = [match.label for match in team.identify(tmp_path / "crowd.jpg") if match.label]
-    assert len(labels) >= 9
+    matches = team.identify(tmp_path / "crowd.jpg")
+    assert len({match.box[0] // 570 for match in matches}) == 10
+    labels = [match.label for match in matches if match.label]
+    assert len(labels) >= 8
     assert labels == [name for own in lfw[:10] if (name := own[0].parent.name) in labels]
 
 

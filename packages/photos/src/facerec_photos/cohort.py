@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -52,7 +52,7 @@ class View:
         points = project(encodings, self.probe_map)
         return points, commonness(points, self.gallery_cohort)
 
-    @property
+    @cached_property
     def slope(self) -> float:
         """How fast the logarithm of the share falls in its last decade, and is taken to go on."""
         return float(np.log(TAILS[-1] / TAILS[-5]) / (self.quantiles[-1] - self.quantiles[-5]))
@@ -135,24 +135,28 @@ class PlainCohort:
         return points, common + np.float32(_COVER_LIKENESS) * covered, view.level
 
     def _by_cover(self, X: Array) -> list[tuple[int, Array]]:
-        covers = X[:, -1] if X.shape[1] == WITH_COVER else np.full(len(X), CLEAR)
-        kinds = ((kind, np.flatnonzero(covers == kind)) for kind in range(len(self.means_)))
-        return [(kind, rows) for kind, rows in kinds if len(rows)]
+        covers = X[:, -1].astype(int) if X.shape[1] == WITH_COVER else np.full(len(X), CLEAR)
+        covers = covers.clip(0, len(self.means_) - 1)
+        return [(kind, np.flatnonzero(covers == kind)) for kind in set(covers.tolist())]
 
     def _scores(self, likeness: Array, view: View) -> Array:
         people = likeness.shape[1]
         # The best match may be the probe's own person, so the next ones stand for strangers.
         own = _excess(_best(likeness, _NEIGHBOURS + 1)[:, 1:], people - 1, view)
         seen = np.fmax(self.excess_, own)
-        trust = np.where(np.isnan(seen), 0, (people - 1) / (people - 1 + _KINDRED_PEOPLE))
-        shift = trust * np.interp(np.nan_to_num(seen), _EXCESSES, _SHIFTS) + (1 - trust) * _KINDRED
-        anybody = people * np.log1p(-np.exp(view.log_tail(likeness - shift[:, None])))
-        # However unalike the enrolled people are, each may have strangers of their own kind.
-        kindred = -np.expm1(view.log_tail(likeness - _KINDRED))
+        trust = (people - 1) / (people - 1 + _KINDRED_PEOPLE)
+        shift = trust * np.interp(seen, _EXCESSES, _SHIFTS) + (1 - trust) * _KINDRED
+        shift[np.isnan(shift)] = _KINDRED
         # The shares round to 0 and 1 in their tails, where this trace keeps the order.
-        return np.asarray(
-            (1 - 1e-9) * np.minimum(np.exp(anybody), kindred) + 2.5e-10 * (likeness + 2)
-        )
+        scores = 2.5e-10 * np.add(likeness, 2, dtype=float)
+        # Under this likeness, nearly all strangers match better.
+        rows, columns = np.nonzero(likeness > view.level(min(20 / people, 0.999)))
+        near = likeness[rows, columns]
+        anybody = people * np.log1p(-np.exp(view.log_tail(near - shift[rows])))
+        # However unalike the enrolled people are, each may have strangers of their own kind.
+        kindred = -np.expm1(view.log_tail(near - _KINDRED))
+        scores[rows, columns] += (1 - 1e-9) * np.minimum(np.exp(anybody), kindred)
+        return np.asarray(scores)
 
     def _gallery_excess(self) -> float:
         """How much more like their neighbours the enrolled people are than LFW's would be."""

@@ -13,7 +13,6 @@ from facerec.kernels import Array
 from facerec_photos.dlib_file import GROUPS, Convolution
 
 _PIXEL_MEAN = np.array([122.782, 117.001, 104.298], np.float32)
-_SIDE = 150
 _MIDDLE_GROUP = 2
 _RUNTIME = "com.microsoft"
 # Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights would overflow.
@@ -63,7 +62,7 @@ class _Floats(_Graph):
     def zero(self, x: str) -> list[Any]:
         return []
 
-    def halve(self, x: str) -> str:
+    def halve(self, x: str, channels: int) -> str:
         return self.add("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
 
     def join(self, first: str, second: str) -> str:
@@ -109,9 +108,11 @@ class _Bytes(_Floats):
     def zero(self, x: str) -> list[Any]:
         return [self.units[x][1]]
 
-    def halve(self, x: str) -> str:
-        shape: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
-        return self.keep("QLinearAveragePool", x, *self.units[x] * 2, domain=_RUNTIME, **shape)
+    def halve(self, x: str, channels: int) -> str:
+        # As a convolution of each channel with ones, which the runtime does six times as fast.
+        ones = np.ones((channels, 1, 2, 2), np.int8), np.float32(0.25), np.int8(0)
+        shape: dict[str, Any] = {"strides": [2, 2], "group": channels}
+        return self.keep("QLinearConv", x, *self.units[x], *ones, *self.units[x], **shape)
 
     def join(self, first: str, second: str) -> str:
         unit, terms = self._next_unit(), (first, *self.units[first], second, *self.units[second])
@@ -128,7 +129,9 @@ class _Bytes(_Floats):
 
 
 def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | None) -> bytes:
-    """From ``pixels``, (n, 150, 150, 3) uint8 RGB, to (n, 128) features and a middle layer.
+    """From ``pixels`` to (n, 128) features and a middle layer.
+
+    The pixels are (n, 75, 75, 16) bytes: each square of four in turn, as RGBA.
 
     With the (low, high) ``ranges`` of its inner tensors the graph computes in 8 bits. Without, it
     computes in floats, and gives those tensors as further outputs.
@@ -138,8 +141,11 @@ def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | N
     # The stem has no padding, so the scaling of the pixels folds into it.
     filters = stem.filters / 256
     stem = Convolution(filters, stem.biases - filters.sum(axis=(2, 3)) @ _PIXEL_MEAN)
+    # The stem's stride of 2 over pixels is a stride of 1 over squares of four, which runs faster.
+    squares = np.pad(stem.filters, [(0, 0), (0, 1), (0, 1), (0, 1)]).reshape(-1, 4, 4, 2, 4, 2)
+    stem = Convolution(squares.transpose(0, 3, 5, 1, 2, 4).reshape(-1, 16, 4, 4), stem.biases)
     x = graph.enter(graph.add("Transpose", "pixels", perm=[0, 3, 1, 2]))
-    x = graph.convolve(x, stem, True, strides=[2, 2])
+    x = graph.convolve(x, stem, True)
     x, side = graph.keep("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2]), 35
     pairs = zip(rest[::2], rest[1::2], strict=True)
     for group, (channels, blocks) in enumerate(GROUPS):
@@ -149,7 +155,7 @@ def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | N
             shape = {"strides": [2, 2]} if halves else {"pads": [1] * 4}
             y = graph.convolve(graph.convolve(x, first, True, **shape), second, False, pads=[1] * 4)
             if halves:
-                x = graph.pad(graph.halve(x), channels - first.filters.shape[1], 0)
+                x = graph.pad(graph.halve(x, before := first.filters.shape[1]), channels - before, 0)
                 y, side = graph.pad(y, 0, side // 2 - (side - 1) // 2), side // 2
             x = graph.join(x, y)
         if group == _MIDDLE_GROUP:
@@ -157,7 +163,7 @@ def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | N
             middle = graph.add("AveragePool", graph.leave(x), **bands)
     pooled = graph.add("Flatten", graph.add("GlobalAveragePool", graph.leave(x)))
     outputs = [graph.add("MatMul", pooled, matrix), middle, *graph.watched]
-    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["n", _SIDE, _SIDE, 3])
+    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["n", 75, 75, 16])
     whole = helper.make_graph(graph.nodes, "resnet", [pixels], _floats(outputs), graph.constants)
     operators = [helper.make_opsetid("", 13), helper.make_opsetid(_RUNTIME, 1)]
     return bytes(

@@ -2,6 +2,7 @@
 
 import bz2
 import hashlib
+import os
 import threading
 from functools import cache
 from importlib.resources import files
@@ -23,7 +24,7 @@ CLEAR, MASK, SUNGLASSES = range(3)
 WITH_COVER = 2 * FEATURES + 1
 """The length of a face's features, those of its upper part, and what covers it."""
 
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 3
 _UPPER_ROWS = 66
 _BLANK = (123, 117, 104)  # The network's mean pixel, which it takes for zero.
 
@@ -99,9 +100,17 @@ def upper_part(pixels: Array) -> Array:
     return blanked
 
 
+def with_mirror(pixels: Array) -> Array:
+    """A face and its mirror image, as the graph takes them."""
+    both = np.empty((2, SIDE, SIDE, 4), np.uint8)
+    cv2.flip(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA, both[0]), 1, both[1])
+    pairs = both.reshape(2, SIDE // 2, 2, -1).view(np.uint64)
+    return np.stack([pairs[:, :, 0], pairs[:, :, 1]], axis=3).view(np.uint8)
+
+
 def run(session: Session, pixels: Array) -> tuple[Array, Array]:
     """A face's features, and what a middle layer sees in each band across it."""
-    features, middle = session.run(None, {"pixels": np.array([pixels, cv2.flip(pixels, 1)])})[:2]
+    features, middle = session.run(None, {"pixels": with_mirror(pixels)})[:2]
     return (features[0] + features[1]) / 2, (middle[0] + middle[1]).ravel() / 2
 
 
@@ -130,11 +139,11 @@ def fetch() -> object:
 
 def _session() -> Session:
     with _lock:
-        return _open(weights.cache_folder())
+        return _open(os.environ.get("FACEREC_CACHE"))
 
 
 @cache
-def _open(cache_folder: object) -> Session:
+def _open(cache_folder: str | None) -> Session:
     ranges = statistics()["ranges"]
     name = f"resnet-{_GRAPH_VERSION}-{hashlib.sha256(ranges.tobytes()).hexdigest()[:16]}"
     return open_session(weights.prepared(name, lambda: published_graph(ranges)))

@@ -208,7 +208,7 @@ def _middle(image: Array) -> complex:
 
 def _far_apart(first: _Find, second: _Find) -> bool:
     turn, _ = similarity(second.points, first.points)
-    return abs(turn - 1) > 0.1 or abs(first.centre - second.centre) > 0.1 * first.size.real
+    return abs(turn - 1) > 0.15 or abs(first.centre - second.centre) > 0.1 * first.size.real
 
 
 def _best(faces: list[_Find]) -> list[Detection]:

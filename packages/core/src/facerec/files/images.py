@@ -77,7 +77,8 @@ def decode(source: Source, least: int | None = None) -> Picture:
     A large one may come out smaller, but with no side under ``least``.
     """
     if isinstance(source, np.ndarray):
-        image = Image.fromarray(_bytes_of(as_pixels(source)))
+        is_ready = source.dtype == np.uint8 and source.shape[2:] == (3,) and source.size
+        image = Image.fromarray(source if is_ready else _bytes_of(as_pixels(source)))
         return Picture(image, (image.height, image.width))
     with _opened(source) as image:
         stored = image.size

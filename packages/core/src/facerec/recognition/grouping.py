@@ -27,7 +27,8 @@ _SURVEYED = 1000
 _SURE = 1e-6
 _WRONG_PARTNERS = 0.05  # how many strangers a group is expected to find that pass the bar
 _MOST_TOLERATED = 3e-4
-_MOST_KINDRED = 1e-7
+# The bar rises where typical pairs are alike. It stops, as those may all be of one person.
+_KINDRED_SLOPE, _MOST_KINDRED = 0.7, 0.12
 _SHARPENING = 0.5
 
 
@@ -79,7 +80,7 @@ def cluster(space: Space) -> Array:
     between = some.likeness(some)[np.triu_indices(len(some), 1)]
     kindred = np.median(between) - space.level(0.5) if len(between) else 0
     share = min(_WRONG_PARTNERS / (groups.max() + 1), _MOST_TOLERATED)
-    bar = min(space.level(share) + max(kindred, 0), space.level(min(share, _MOST_KINDRED)))
+    bar = space.level(share) + float(np.clip(_KINDRED_SLOPE * kindred, 0, _MOST_KINDRED))
     for _ in range(2):
         means = space.means(groups)
         # A mean of many photos has less noise than each, which average linkage does not credit.

@@ -19,8 +19,9 @@ from facerec.recognition.likeness import Space, has_space, space_of
 from facerec.recognition.matches import Match, candidates, names_among
 from facerec.recognition.state import State
 
-_SEARCH_SECONDS = 0.3  # between searches of the whole frame for new faces
-_LOOK_SECONDS = 0.4  # between encodings of a face that has not changed
+_SEARCH_SECONDS = 0.4  # between searches of the whole frame for new faces
+_LOOK_SECONDS = 0.15  # between encodings of a face that has not changed, for each look so far
+_LONGEST_LOOK_SECONDS = 1.0
 _FIRST_LOOKS = 2
 _LOST_SECONDS = 0.5
 _CUT = 12 / 255  # the mean change of a frame's pixels that calls for a search
@@ -82,7 +83,7 @@ class Tracker:
     def __init__(self, path: str, framer: Framer, top: int, rate: float) -> None:
         self._path, self._framer, self._top, self._rate = path, framer, top, rate
         self._tracks: list[_Track] = []
-        self._count, self._searched_at = 0, -math.inf
+        self._count, self._searched_at, self._time = 0, -math.inf, -math.inf
         self._outline: Array = np.zeros(0)
         self._state: State | None = None
 
@@ -97,7 +98,8 @@ class Tracker:
             thumbnail = _thumbnail(image, face)
             jumped = bool(thumbnail @ track.thumbnail < _JUMPED)
             crowded = any(face.distance(other) < 1.2 for _, other in present if other is not face)
-            due = track.looks < _FIRST_LOOKS or seconds - track.looked_at >= _LOOK_SECONDS
+            pause = min(_LOOK_SECONDS * track.looks, _LONGEST_LOOK_SECONDS)
+            due = track.looks < _FIRST_LOOKS or seconds - track.looked_at >= pause
             track.face, track.seen_at, track.thumbnail = face, seconds, thumbnail
             if due or jumped or crowded or thumbnail @ track.looked_thumbnail < _CHANGED:
                 picture = picture or Picture(Image.fromarray(image), image.shape[:2])
@@ -113,8 +115,10 @@ class Tracker:
         is_cut = is_cut or np.abs(outline - self._outline).mean() > 255 * _CUT
         self._outline = outline
         faces: list[Detection | None] = []
-        if self._tracks and not is_cut:
-            faces = detector.refine(image, [track.face for track in self._tracks])
+        if not is_cut:
+            last_seen = [track.face for track in self._tracks if track.seen_at == self._time]
+            faces = detector.refine(image, last_seen) if last_seen else []
+        self._time = seconds
         if is_cut or None in faces or seconds - self._searched_at >= _SEARCH_SECONDS:
             faces, self._searched_at = [*faces, *detector.detect(image)], seconds
         distinct: list[Detection] = []
