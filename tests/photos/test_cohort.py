@@ -48,7 +48,12 @@ def test_the_graphs_agree_with_the_networks_description(network, lfw):
     expected = by_numpy(layers, matrix, pixels)
     for ranges, error in (None, 1e-4), (resnet.statistics()["ranges"], 0.07):
         session = open_session(graphs.resnet_graph(layers, matrix, ranges))
-        assert np.linalg.norm(session.run(None, {"pixels": resnet.with_mirror(pixels)})[0][0] - expected) < error
+        assert (
+            np.linalg.norm(
+                session.run(None, {"pixels": resnet.with_mirror(pixels)})[0][0] - expected
+            )
+            < error
+        )
 
 
 def test_contract(network):

@@ -67,7 +67,9 @@ def measure(path: Path) -> Features:
                 found[kind] = resnet.prepare(np.asarray(cut))
         return found
 
-    some = np.array([resnet.with_mirror(cut)[0] for name in files[::100] for cut in cuts(name).values()])
+    some = np.array(
+        [resnet.with_mirror(cut)[0] for name in files[::100] for cut in cuts(name).values()]
+    )
     inner = open_session(resnet.published_graph(None)).run(None, {"pixels": some})[2:]
     ranges = np.array([np.quantile(tensor, [1e-5, 1 - 1e-5]) for tensor in inner])
     ranges[:, 0] = ranges[:, 0].clip(max=0)

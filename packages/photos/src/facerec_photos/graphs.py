@@ -155,7 +155,9 @@ def resnet_graph(layers: Sequence[Convolution], matrix: Array, ranges: Array | N
             shape = {"strides": [2, 2]} if halves else {"pads": [1] * 4}
             y = graph.convolve(graph.convolve(x, first, True, **shape), second, False, pads=[1] * 4)
             if halves:
-                x = graph.pad(graph.halve(x, before := first.filters.shape[1]), channels - before, 0)
+                x = graph.pad(
+                    graph.halve(x, before := first.filters.shape[1]), channels - before, 0
+                )
                 y, side = graph.pad(y, 0, side // 2 - (side - 1) // 2), side // 2
             x = graph.join(x, y)
         if group == _MIDDLE_GROUP:

@@ -26,9 +26,9 @@ _LINKED_AT_ONCE = 2000
 _SURVEYED = 1000
 _SURE = 1e-6
 _WRONG_PARTNERS = 0.05  # how many strangers a group is expected to find that pass the bar
-_MOST_TOLERATED = 3e-4
-# The bar rises where typical pairs are alike. It stops, as those may all be of one person.
-_KINDRED_SLOPE, _MOST_KINDRED = 0.7, 0.12
+_MOST_TOLERATED = 2e-3
+# The bar rises where typical pairs are alike, but less for few groups, which may be one person's.
+_KINDRED_SLOPE, _FEW_AND_MANY, _MOST_KINDRED = 0.7, (5, 60), (0.12, 0.15)
 _SHARPENING = 0.5
 
 
@@ -79,8 +79,11 @@ def cluster(space: Space) -> Array:
     some = space.means(groups).spaced(_SURVEYED)
     between = some.likeness(some)[np.triu_indices(len(some), 1)]
     kindred = np.median(between) - space.level(0.5) if len(between) else 0
-    share = min(_WRONG_PARTNERS / (groups.max() + 1), _MOST_TOLERATED)
-    bar = space.level(share) + float(np.clip(_KINDRED_SLOPE * kindred, 0, _MOST_KINDRED))
+    count = groups.max() + 1
+    bar = space.level(min(_WRONG_PARTNERS / count, _MOST_TOLERATED))
+    bar += float(
+        np.clip(_KINDRED_SLOPE * kindred, 0, np.interp(count, _FEW_AND_MANY, _MOST_KINDRED))
+    )
     for _ in range(2):
         means = space.means(groups)
         # A mean of many photos has less noise than each, which average linkage does not credit.
