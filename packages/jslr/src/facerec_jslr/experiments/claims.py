@@ -152,8 +152,8 @@ def _standard_feret(_: Tables) -> Verdict:
 
 _ALL = tuple(study.table for study in STUDIES)
 _AHEAD = (
-    "Over the rows where the paper leads, best on test: a tie if the paired test tells the two "
-    "apart in fewer than half; else the mean lead is half the paper's or more."
+    "Where the paper leads, the mean lead, best on test, is half the paper's or more. "
+    "It is a tie if most rows are."
 )
 
 CLAIMS = [
