@@ -21,6 +21,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import galleries as draw
+from accuracy import occlude
 from facerec.kernels import Array, resize
 from facerec_jslr import JSLR
 from facerec_subset_src import RegionSRC
@@ -29,7 +30,7 @@ from galleries import Family, Random, Source, Trial
 from sources import CROPS, Sources
 
 STRANGERS, KNOWN = 110, 36
-COST, GALLERY_COST, FAMILY_COST, RIDGE = 1.0, 40.0, 80.0, 1e-5
+COST, GALLERY_COST, FAMILY_COST, RIDGE = 1.0, 60.0, 80.0, 1e-5
 SHARES = (0.05, 0.5, 0.8, 0.95, 0.99, 0.997, 0.999)
 
 TIDY = {  # photos a person, and numbers of people
@@ -78,6 +79,27 @@ def any_size(source: Source, rng: Random) -> Trial:
     )
 
 
+def blocks(source: Source, rng: Random) -> Trial:
+    """Clear photos are enrolled, and every probe is partly hidden by a block."""
+    trial = draw.tidy(source, rng, rng.choice([1, 3, 5, 10, 15]), 5)
+    cover = partial(
+        occlude, shape="block", fill=rng.choice(["black", "grey", "photograph"]), side=0.4
+    )
+    return replace(
+        trial, known=cover(trial.known, seed=0), strangers=cover(trial.strangers, seed=1)
+    )
+
+
+def disguised(source: Source, rng: Random) -> Trial:
+    """AR's clear shots are enrolled, and every probe wears sunglasses or a scarf."""
+    assert source.shots is not None
+    source = source.take((source.shots <= 7) | np.isin(source.shots, (8, 11, 21, 24)))
+    assert source.shots is not None
+    people = source.draw_people(rng.choice([1, 3, 5, 10, 30]), rng)
+    enrolled = np.isin(source.people, people) & (source.shots <= 7)
+    return source.trial(np.flatnonzero(enrolled), rng, source.shots > 7)
+
+
 def crowd(source: Source, rng: Random, people: int, photos: int) -> Trial:
     """Many people. Those with photos to spare come first, since few of this source have any."""
     order = np.argsort(-np.bincount(source.people) + rng.random(source.people.max() + 1))
@@ -109,6 +131,9 @@ def plan() -> Iterator[tuple[str, str, float, Family]]:
     for name, (photos, people) in FULL.items():
         family = partial(draw.tidy, people=people, photos=photos)
         yield from [(f"{name}, full", name, 0.2, family)] * 10
+    for name in CROPS:
+        yield from [(f"{name}, blocks", name, 1.5, blocks)] * 12
+    yield from [("AR, disguised", "AR", 3.0, disguised)] * 40
 
 
 def another_camera(trial: Trial, rng: Random) -> Trial:

@@ -23,6 +23,10 @@ class Clues(NamedTuple):
 
     agreement: Array | float
     """The mean cosine of the whitened regions with the person's nearest photo."""
+    coded: Array | float
+    """The person's score from coding the regions, less what ``agreement`` cut off the best ones."""
+    visible: Array | float
+    """The mean weight of the regions. A covered face scores lower, a stranger's too."""
     metric: Array | float
     """The cosine in the learned metric, times the trust that ``region_src`` puts in it."""
     trust: Array | float
@@ -53,32 +57,34 @@ class Clues(NamedTuple):
 
 
 WEIGHTS = Clues(
-    agreement=122.34,
-    metric=47.65,
-    trust=-4.51,
-    trust_squared=-9.29,
-    chance=-33.69,
-    novelty=-76.51,
-    novelty_in_company=53.73,
-    outline_in_company=-16.56,
-    outline_by_novelty=-6.13,
-    smoothness=-69.28,
-    symmetry=-14.29,
-    typicality=36.41,
-    rivals=-31.56,
-    company=-12.20,
-    people=4.81,
+    agreement=29.92,
+    coded=105.13,
+    visible=-7.39,
+    metric=48.86,
+    trust=-7.22,
+    trust_squared=-2.98,
+    chance=-31.96,
+    novelty=-86.36,
+    novelty_in_company=85.90,
+    outline_in_company=-23.63,
+    outline_by_novelty=-9.51,
+    smoothness=-56.25,
+    symmetry=-17.22,
+    typicality=50.08,
+    rivals=-45.22,
+    company=-6.90,
+    people=3.72,
 )
-OFFSET = 12.60
+OFFSET = -7.54
 # The sum's spread among strangers is exp(a + b novelty). Then (share of strangers, evidence).
-SPREAD = 2.611, 0.642
+SPREAD = 2.666, 0.558
 QUANTILES = (
-    (0.05, -1.692),
-    (0.5, -1.005),
-    (0.8, -0.683),
-    (0.95, -0.374),
+    (0.05, -1.669),
+    (0.5, -1.006),
+    (0.8, -0.692),
+    (0.95, -0.381),
     (0.99, 0.0),
-    (0.997, 0.115),
+    (0.997, 0.108),
     (0.999, 0.28),
 )
 

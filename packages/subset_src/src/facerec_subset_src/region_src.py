@@ -94,7 +94,7 @@ class RegionSRC(Classifier):
     """
 
     takes = "images"
-    version = 2
+    version = 3
 
     def __init__(
         self,
@@ -340,8 +340,8 @@ class RegionSRC(Classifier):
         subsets = nearest_photos(probes, self.atoms_, self.starts_, candidates, self.photos)
         products = region_products(probes, self.means_, self.atoms_, candidates, subsets)
         explained, codes, nearest = class_shares(products, candidates.shape[1], self.alpha)
-        coded = np.sqrt(np.maximum(np.einsum("nrk,nr->nk", explained, shares), 0))
-        coded += np.take_along_axis(learned, candidates, axis=1)
+        by_code = np.sqrt(np.maximum(np.einsum("nrk,nr->nk", explained, shares), 0))
+        coded = by_code + np.take_along_axis(learned, candidates, axis=1)
         # The other classes keep their order, below every candidate.
         excess = np.take_along_axis(scores, candidates[:, -1:], axis=1) - coded.min(1)[:, None]
         scores -= np.maximum(excess, 0) + 1e-6
@@ -356,8 +356,11 @@ class RegionSRC(Classifier):
             people = len(self.classes_)
             company = (people - 1) / (people + 2)
             symmetry, typicality = self.traits_[:, candidates]
+            agreement = region_evidence.agreement(nearest, shares)
             clues = Clues(
-                agreement=region_evidence.agreement(nearest, shares),
+                agreement=agreement,
+                coded=by_code + agreement - np.einsum("nrk,nr->nk", nearest, shares),
+                visible=weights.mean(axis=1, keepdims=True),
                 metric=trust * np.take_along_axis(in_metric, candidates, axis=1),
                 trust=trust,
                 trust_squared=trust**2,
@@ -387,7 +390,7 @@ class RegionSRC(Classifier):
         oddness = (self.likeness_ - likeness) / self.likeness_spread_
         oddness -= np.sort(oddness, axis=1)[:, oddness.shape[1] // 2, None]
         weights = np.exp(-np.square(np.clip(oddness / _DISCOUNT_WIDTH, 0, 5)))
-        return probes, weights, novelty.mean(axis=1, keepdims=True)
+        return probes, weights, (np.vecdot(novelty, weights) / weights.sum(axis=1))[:, None]
 
     def _over_cells(self, by_region: Array) -> Array:
         """For each cell, the mean over the regions that hold it."""

@@ -15,6 +15,7 @@ from facerec.chains.chain import Chain
 from facerec.kernels import Array
 from facerec.linalg import class_means
 from facerec.recognition.held_out import Strangers, as_strangers, as_themselves, fair_rows
+from facerec.steps.suits import looks_learned
 
 # Spreads and margins are in units of closeness.
 _LEARNED_SPREAD = 0.2  # the prior for deep features
@@ -71,7 +72,7 @@ def fit_bars(matcher: Chain, samples: Array, classes: Array, order: Array) -> tu
     strangers = as_strangers(matcher, samples, classes, order)
     by_person = as_themselves(matcher, samples, classes, order)
     own, sizes = np.array([*by_person.values()]), np.bincount(classes)
-    learned = _looks_learned(samples[fair_rows(order, classes, _INSPECTED)])
+    learned = looks_learned(samples[fair_rows(order, classes, _INSPECTED)])
 
     if strangers is None:
         # No stranger is known. Deep features put strangers beyond a person's own faces; of other
@@ -158,15 +159,3 @@ def _without_slips(strangers: Strangers, closeness: Array, people: int, prior: f
         if peak > location + _SLIP_SPREADS * spread:
             result = rest
     return result
-
-
-def _looks_learned(samples: Array) -> bool:
-    """Whether the columns vary about equally and apart from their neighbours, as a network's do.
-
-    Neighbouring pixels vary together, and a few principal components or histogram bins vary most.
-    """
-    rows = np.asarray(samples.reshape(len(samples), -1), np.float64)
-    rows = rows - rows.mean(axis=0)
-    energies = np.sort(np.square(rows).sum(axis=0))
-    together, largest = np.vdot(rows[:, 1:], rows[:, :-1]), energies[len(energies) * 9 // 10 :]
-    return bool(together < 0.4 * energies.sum() and largest.sum() < 0.7 * energies.sum())

@@ -19,8 +19,8 @@ def means_suffice(samples: Array, classes: Array) -> bool:
     """Whether nearly every sample lies nearest to the mean of the rest of its class.
 
     That is the mark of deep features, to which a metric from a few photos adds only noise. Every
-    class counts alike, and the pairs that are confused most do not count: each may be one person
-    under two names.
+    class counts alike. Where the vectors look learned, the pairs that are confused most do not
+    count: each may be one person under two names.
     """
     if not classes.any():
         return True
@@ -37,5 +37,17 @@ def means_suffice(samples: Array, classes: Array) -> bool:
     sizes = np.bincount(own)
     weights = np.minimum(np.median(sizes[sizes > 0]) / sizes[own], 1)
     errors = np.bincount(np.unique(pairs, return_inverse=True)[1], weights[named != own])
-    slips = 0 if people < _LEAST_FOR_SLIPS else 1 + people // 20
+    slips = 1 + people // 20 if people >= _LEAST_FOR_SLIPS and looks_learned(probes) else 0
     return bool(np.sort(errors)[::-1][slips:].sum() <= 1 + _TOLERATED_ERRORS * weights.sum())
+
+
+def looks_learned(samples: Array) -> bool:
+    """Whether the columns vary about equally and apart from their neighbours, as a network's do.
+
+    Neighbouring pixels vary together, and a few principal components or histogram bins vary most.
+    """
+    rows = np.asarray(samples.reshape(len(samples), -1), np.float64)
+    rows = rows - rows.mean(axis=0)
+    energies = np.sort(np.square(rows).sum(axis=0))
+    together, largest = np.vdot(rows[:, 1:], rows[:, :-1]), energies[len(energies) * 9 // 10 :]
+    return bool(together < 0.4 * energies.sum() and largest.sum() < 0.7 * energies.sum())
