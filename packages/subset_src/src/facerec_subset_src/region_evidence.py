@@ -15,6 +15,9 @@ from facerec_subset_src.regions import normalise
 
 _AGREEING = 0.65  # Regions above this quantile count as if they were at it.
 _FALL = 8  # of the evidence for each unit of score, among the classes that are no candidates
+# Taken off the sum as a gallery grows past ten people. Such a gallery has known faces to spare, and
+# covered faces, or people more alike than those of the fit, would else be named too often.
+_CAUTION = 4
 _RIVALS = slice(2, 7)  # The runner-up may be the same person under another name.
 
 
@@ -144,6 +147,7 @@ def rate(scores: Array, candidates: Array, clues: Clues) -> Array:
 def evidence(clues: Clues) -> Array:
     """The weighted sum of the clues, in units of how widely it varies among strangers."""
     total = OFFSET + sum(weight * clue for weight, clue in zip(WEIGHTS, clues, strict=True))
+    total = total - _CAUTION * np.maximum(2 * clues.trust - 1, 0)
     return np.asarray(total / np.exp(SPREAD[0] + SPREAD[1] * clues.novelty), np.float64)
 
 
