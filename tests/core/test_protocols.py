@@ -89,7 +89,7 @@ def test_folds_are_stratified_and_probe_each_image_once(sizes, count, seed):
         ({"picture": "x.png"}, "--paste"),
         ({"noise": [0.5, 2]}, "from 0 to 1"),
         ({"train_per_class": [2, 10]}, "9 at most"),
-        ({"train_per_class": 10**30}, "below"),
+        ({"train_per_class": 10**30}, "at most 1,000,000,000"),
         ({"methods": ["A=nn", "A=lda"]}, "Two methods"),
     ],
 )

@@ -32,6 +32,7 @@ from facerec.validation import require_count, require_number
 Sources = Source | Sequence[Source] | Mapping[str, Source]
 Levels = float | Sequence[float]
 
+_LARGEST = 10**9
 _SEVERAL = list, tuple, range, np.ndarray, Mapping
 _log = logging.getLogger(__name__)
 
@@ -192,16 +193,14 @@ def _require_share(name: str, share: Any) -> None:
 
 def _check(sizes: Any, repeats: Any, folds: Any, seed: Any, most: Any, ks: Any, far: Any) -> None:
     for size in sizes:
-        require_count("train_per_class", size, None)
+        require_count("train_per_class", size, None, most=_LARGEST)
     require_count("repeats", repeats, None)
     require_count("max_probes", most, None)
     require_count("folds", folds, None, least=2)
     require_count("seed", seed, least=0)
     require_few_splits(repeats, folds)
     for k in ks:
-        require_count("Each rank or dimension", k)
-    if max([*ks, *filter(None, sizes), 0]) >= 2**31:
-        raise UsageError("A rank, a dimension or a size of the training set is below 2^31.")
+        require_count("Each rank or dimension", k, most=_LARGEST)
     _require_share("far", far)
 
 
