@@ -6,6 +6,8 @@ import shutil
 import textwrap
 from pathlib import Path
 
+import cv2
+import numpy as np
 import onnx.parser
 import pytest
 from click.testing import CliRunner
@@ -16,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a download, a cluster, research data or an installed plugin, so they are only parsed
 # here. The detectors', clusters' and reproduce's tests run them, and so does check_installs.py.
-ELSEWHERE = ("--detector", "--scheduler", "--pairs", "reproduce", "+ my_step")
+ELSEWHERE = ("download", "--camera", "rtsp://", " - ", "--detector", "--scheduler", "--pairs", "reproduce", "+ my_step")
 NETWORK = """
 <ir_version: 8, opset_import: ["": 13]>
 flat (float[1, 3, 16, 16] pixels) => (float[1, 768] features) { features = Flatten(pixels) }
@@ -33,6 +35,13 @@ def desk(crop, photo, album, tmp_path_factory):
             places = f"faces/{name}/{shot}", f"shots/{shot}-{name}", f"staff/a/{name}/{shot}"
             files |= {f"{place}.png": crop(person, shot) for place in places}
         files[f"more/{name}/6.png"] = crop(person, 6)
+    files |= {"passport.jpg": photo((5, 1, 54, 30, 2)), "selfie.jpg": photo((5, 2, 40, 20, 2.2))}
+    for person in 5, 13:
+        files |= {f"holiday/{person}{n}.jpg": photo((person, 1, 30 + n, 30, 2)) for n in (0, 9)}
+    clip = cv2.VideoWriter(str(root / "clip.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 25, (200, 180))
+    for step in range(3):
+        clip.write(np.asarray(photo((5, 1, 50 + step, 30, 2))))
+    clip.release()
     for name, image in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         image.save(root / name, quality=95)
@@ -48,7 +57,7 @@ def run_command(line):
     elif program == "python":
         assert (ROOT / arguments[0]).exists()
     elif program != "facerec":
-        assert program in ("pip", "pytest", "dask")
+        assert program in ("pip", "pytest", "dask", "uv")
     elif any(word in line for word in ELSEWHERE):
         main.get_command(None, arguments[0]).make_context(arguments[0], arguments[1:])
     else:

@@ -59,6 +59,8 @@ def from_images(
     second = None
     if framing.kind == "photos" and request.cut and request.cut != framing.cut:
         second = Framer(framing.with_cut(request.cut), request.finder)
+        if request.size and not request.framing:
+            _log.info("A network cuts faces at its own size, so the size given is for other methods.")
 
     def read(source: Source) -> tuple[Array, Array | bytes] | DataError:
         try:

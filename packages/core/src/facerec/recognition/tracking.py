@@ -202,7 +202,7 @@ def _thumbnail(image: Array, face: Detection) -> Array:
 
 @dataclass(frozen=True)
 class Appearance:
-    """A stretch of a video in which a person, or one unknown face, is seen."""
+    """A stretch of a video in which a person is seen, or with no ``label`` any unknown face."""
 
     label: Label | None
     start: float
@@ -223,7 +223,7 @@ def appearances(matches: Iterable[Match], gap: float = 1.0) -> list[Appearance]:
     joined: list[Appearance] = []
     latest: dict[Label | None, int] = {}
     for span in sorted((s for spans in tracks.values() for s in spans), key=lambda s: s.start):
-        place = None if span.label is None else latest.get(span.label)
+        place = latest.get(span.label)
         if place is not None and span.start - joined[place].end <= gap:
             joined[place] = replace(joined[place], end=max(span.end, joined[place].end))
         else:
