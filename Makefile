@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 # Each member is named, because installing the root would leave them non-editable.
 EDITABLE := $(addprefix -e ./,$(MEMBERS))
 
-.PHONY: demo test fuzz bench accuracy installs clean
+.PHONY: demo test fuzz bench accuracy photos installs clean
 
 demo: $(VENV)/product
 	$(BIN)/facerec demo
@@ -26,6 +26,9 @@ bench: $(VENV)/bench
 
 accuracy: $(VENV)/product
 	$(BIN)/python benchmarks/accuracy.py $(ARGS)
+
+photos: $(VENV)/product
+	$(BIN)/python benchmarks/photos.py $(ARGS)
 
 installs: $(VENV)/dev
 	$(BIN)/python tests/check_installs.py $(ARGS)

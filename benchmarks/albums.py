@@ -1,6 +1,7 @@
 """Research photos, encoded once by facerec and by face_recognition."""
 
 import io
+import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -91,6 +92,7 @@ class Albums:
     """``kept`` is a folder in which to keep the encodings between runs."""
 
     def __init__(self, data: Path, kept: Path | None = None):
+        warnings.filterwarnings("ignore", "Persisting input arguments")
         facerec.download()  # Without the network these would be another method's figures.
         self.data, memory = data, joblib.Memory(kept, verbose=0)
         self.photos, self.encode, self.peer = map(memory.cache, (photos, encode, peer.call))

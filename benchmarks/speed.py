@@ -53,7 +53,7 @@ def cells(row):
 
 
 def main():
-    parts = [job.__name__ for job in JOBS] + ["scale", "startup"]
+    parts = [job.__name__ for job in JOBS] + ["photos", "crowds", "scale", "startup"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=os.environ.get("FACEREC_DATA") or None)
     parser.add_argument("--sets", nargs="+", choices=SOURCES, default=list(SOURCES))
@@ -86,6 +86,14 @@ def main():
         import chart
 
         chart.draw(rows, names[0], arguments.chart)
+    if "photos" in arguments.only and arguments.data:
+        import photo_speed
+
+        photo_speed.report(arguments.data)
+    if "crowds" in arguments.only and arguments.data:
+        import crowds
+
+        crowds.report(arguments.data)
     if "scale" in arguments.only:
         import scale
 

@@ -18,7 +18,17 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a download, a cluster, research data or an installed plugin, so they are only parsed
 # here. The detectors', clusters' and reproduce's tests run them, and so does check_installs.py.
-ELSEWHERE = ("download", "--camera", "rtsp://", " - ", "--detector", "--scheduler", "--pairs", "reproduce", "+ my_step")
+ELSEWHERE = (
+    "download",
+    "--camera",
+    "rtsp://",
+    " - ",
+    "--detector",
+    "--scheduler",
+    "--pairs",
+    "reproduce",
+    "+ my_step",
+)
 NETWORK = """
 <ir_version: 8, opset_import: ["": 13]>
 flat (float[1, 3, 16, 16] pixels) => (float[1, 768] features) { features = Flatten(pixels) }

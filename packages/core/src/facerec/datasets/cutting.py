@@ -60,7 +60,9 @@ def from_images(
     if framing.kind == "photos" and request.cut and request.cut != framing.cut:
         second = Framer(framing.with_cut(request.cut), request.finder)
         if request.size and not request.framing:
-            _log.info("A network cuts faces at its own size, so the size given is for other methods.")
+            _log.info(
+                "A network cuts faces at its own size, so the size given is for other methods."
+            )
 
     def read(source: Source) -> tuple[Array, Array | bytes] | DataError:
         try:
@@ -79,7 +81,7 @@ def from_images(
     kept: list[int] = []
     doing = "Finding faces" if framing.kind == "photos" else "Reading images"
     with progress.task(doing, len(sources)) as advance:
-        for row, sample in enumerate(in_order(read, sources)):
+        for row, sample in enumerate(in_order(read, sources, framing.kind == "photos")):
             if isinstance(sample, DataError):
                 label = y[row].item() if isinstance(sample, NoFaceError) else None
                 side = None if is_test is None else bool(is_test[row])

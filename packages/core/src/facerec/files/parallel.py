@@ -14,13 +14,18 @@ Result = TypeVar("Result")
 
 # A small file is decoded in less time than it takes to hand it to a thread.
 _BATCH_BYTES = 2**17
-_BATCH_ITEMS = 32
+_BATCH_ITEMS, _SLOW_ITEMS = 32, 4
 _MAX_THREADS = 8
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like ``map``, with threads that work a little ahead of the consumer."""
-    batches = _batches(items)
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], slow: bool = False
+) -> Iterator[Result]:
+    """Like ``map``, with threads that work a little ahead of the consumer.
+
+    ``slow`` says that each item takes milliseconds, as finding a face does.
+    """
+    batches = _batches(items, _SLOW_ITEMS if slow else _BATCH_ITEMS)
     first = list(islice(batches, 2))
     threads = 1
     if len(first) > 1:
@@ -43,7 +48,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
         pool.shutdown(cancel_futures=True)
 
 
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _batches(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
     batch: list[Item] = []
     weight = 0
     for item in items:
@@ -51,7 +56,7 @@ def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
         if isinstance(file := getattr(item, "source", item), File):
             with suppress(OSError):  # Reading the file reports it.
                 weight += file.size
-        if weight >= _BATCH_BYTES or len(batch) == _BATCH_ITEMS:
+        if weight >= _BATCH_BYTES or len(batch) == most:
             yield batch
             batch, weight = [], 0
     if batch:

@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import scipy.linalg  # noqa: F401  Kernels call its BLAS, which must be loaded to be limited.
 from numba.core import caching, event, serialize
 from numba.extending import register_jitable
 

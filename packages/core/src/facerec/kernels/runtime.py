@@ -5,6 +5,7 @@ when called from several threads or after a fork, and their workers compete with
 """
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -13,8 +14,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-import numba
-import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
@@ -58,7 +57,7 @@ class _Threads:
     """The pool, and the count of callers that hold BLAS to one thread."""
 
     def __init__(self) -> None:
-        self.blas = ThreadpoolController().select(user_api="blas")
+        self.cores = _cores()
         self.holders = 0
         self.limit: Any = None
         self.allowed = 1
@@ -66,19 +65,36 @@ class _Threads:
         self.rests = _Rests()
         self.start()
 
+    @property
+    def blas(self) -> ThreadpoolController:
+        """Every BLAS. SciPy brings one of its own, and naming a photo never imports it."""
+        return _loaded_blas("scipy.linalg" in sys.modules)
+
     def start(self) -> None:
         """Make what a fork does not copy: threads, and a lock that nobody holds."""
         self.lock = threading.Lock()
-        self.pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "facerec")
+        self.pool = ThreadPoolExecutor(self.cores, "facerec")
 
     def count(self) -> int:
         if self.holders:
             return self.allowed
         # A user's limit reaches every BLAS. One that another library bundles may be at 1 anyway.
-        most = int(numba.config.NUMBA_NUM_THREADS)
+        most = self.cores
         return min(
             most, max((blas.num_threads for blas in self.blas.lib_controllers), default=most)
         )
+
+
+@cache
+def _loaded_blas(with_scipy: bool) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _cores() -> int:
+    """As Numba counts them, which is slow to import."""
+    if (limit := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal() and int(limit):
+        return int(limit)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

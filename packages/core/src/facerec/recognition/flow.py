@@ -125,8 +125,9 @@ class Flow:
                 journal.close(finished)
 
     def _local(self, items: Iterable[_Work]) -> Iterator[Batch]:
-        results = in_order(self._see, items)
-        size = _PHOTOS_AT_ONCE if self.reader.framer.framing.kind == "photos" else _IMAGES_AT_ONCE
+        is_slow = self.reader.framer.framing.kind == "photos"
+        results = in_order(self._see, items, is_slow)
+        size = _PHOTOS_AT_ONCE if is_slow else _IMAGES_AT_ONCE
         while batch := list(itertools.islice(results, size)):
             yield self._encoded(batch)
 

@@ -26,10 +26,11 @@ _LINKED_AT_ONCE = 2000
 _SURVEYED = 1000
 _SURE = 1e-6
 _WRONG_PARTNERS = 0.05  # how many strangers a group is expected to find that pass the bar
-_MOST_TOLERATED = 2e-3
+_TOLERATED = 5e-6, 2e-3  # the least and the greatest share of strangers who may pass it
 # The bar rises where typical pairs are alike, but less for few groups, which may be one person's.
 _KINDRED_SLOPE, _FEW_AND_MANY, _MOST_KINDRED = 0.7, (5, 60), (0.12, 0.15)
 _SHARPENING = 0.5
+_LARGE = 12
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,21 @@ def cluster(space: Space) -> Array:
     between = some.likeness(some)[np.triu_indices(len(some), 1)]
     kindred = np.median(between) - space.level(0.5) if len(between) else 0
     count = groups.max() + 1
-    bar = space.level(min(_WRONG_PARTNERS / count, _MOST_TOLERATED))
+    bar = space.level(float(np.clip(_WRONG_PARTNERS / count, *_TOLERATED)))
     bar += float(
         np.clip(_KINDRED_SLOPE * kindred, 0, np.interp(count, _FEW_AND_MANY, _MOST_KINDRED))
     )
-    for _ in range(2):
-        means = space.means(groups)
+    # Last come the large groups alone, whose parts a crowd of stray faces can hold apart.
+    for least in 1, 1, _LARGE:
+        sizes = np.bincount(groups)
+        chosen = np.flatnonzero(sizes >= least)
+        means = space.means(groups).take(chosen)
         # A mean of many photos has less noise than each, which average linkage does not credit.
         lengths = np.linalg.norm(means.points, axis=1, keepdims=True).clip(1e-6)
         sharper = Space(means.points / lengths**_SHARPENING, means.commonness, means.level)
-        groups = _link(sharper, bar)[groups]
+        merged = np.arange(len(sizes))
+        merged[chosen] = len(sizes) + _link(sharper, bar)
+        groups = np.unique(merged, return_inverse=True)[1][groups]
     return groups
 
 

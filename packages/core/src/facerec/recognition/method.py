@@ -5,6 +5,7 @@ import logging
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,10 @@ class Encoder:
         """The encodings of a gallery, made block by block. None where there are no steps."""
         if not self.steps:
             return None
-        size = 8 if self.is_plain else _FACES_AT_ONCE
+        size = 1 if self.is_plain else _FACES_AT_ONCE
         blocks = [slice(start, start + size) for start in range(0, len(crops), size)]
         # The other steps spread a block over the cores by themselves.
-        each: Callable[..., Any] = in_order if self.is_plain else map
+        each: Callable[..., Any] = partial(in_order, slow=True) if self.is_plain else map
         encodings = np.empty(0)
         with progress.task("Encoding faces", len(crops)) as advance:
             encoded = each(lambda rows: self(crops.pixels(rows)), blocks)

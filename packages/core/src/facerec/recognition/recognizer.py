@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, Self
@@ -26,6 +26,7 @@ from facerec.files.listing import LeftOut
 from facerec.files.parallel import in_order
 from facerec.files.probes import Probes, expand
 from facerec.files.video import Video, is_video, open_video, shown_name
+from facerec.kernels import serial_blas
 from facerec.recognition.checks import Finding, find_slips
 from facerec.recognition.flow import Batch, Flow, Seen, pixels_of
 from facerec.recognition.gallery import Gallery
@@ -331,7 +332,9 @@ def _answer(state: State, flow: Flow, batch: Batch, top: int, rate: float) -> It
         # A matcher that knows strangers needs no pixels, and faces from a journal have none.
         pixels = np.empty(0) if is_same and state.calibration is None else pixels_of(faces)
         encodings = np.concatenate([each.encodings for each in seen])
-        scores = state.scores(encodings if is_same else state.encoder.glance(pixels), pixels)
+        # Idle threads of BLAS would spin, on the cores that are reading the next photos.
+        with serial_blas() if len(seen) > 1 else nullcontext():
+            scores = state.scores(encodings if is_same else state.encoder.glance(pixels), pixels)
     for each in batch:
         if isinstance(each, LeftOut):
             yield [Match(each.path, error=each.reason)]

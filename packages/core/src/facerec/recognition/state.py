@@ -8,6 +8,7 @@ import numpy as np
 
 from facerec import progress
 from facerec.attachments import attachments_of, sealed
+from facerec.errors import WeightsError
 from facerec.faces.crops import as_floats
 from facerec.kernels import Array
 from facerec.recognition.gallery import Gallery
@@ -81,10 +82,16 @@ class State:
             return self
         rows = self._witnesses()
         precision = max([_PRECISION, *(getattr(s, "precision", 0) for s in self.encoder.steps)])
-        encoded = self.encoder(self.gallery.crops.pixels(rows))
-        same_encoder = _alike(encoded, self.encodings(rows), precision)
-        if same_encoder and self.agrees_with(self.unproven):
-            return replace(self, unproven=None)
+        same_encoder = False
+        try:
+            encoded = self.encoder(self.gallery.crops.pixels(rows))
+            same_encoder = _alike(encoded, self.encodings(rows), precision)
+            if same_encoder and self.agrees_with(self.unproven):
+                return replace(self, unproven=None)
+        except WeightsError:
+            raise
+        except Exception as error:  # Today's code may fail in any way on another's state.
+            _log.debug("The saved state cannot be used: %r", error)
         note_relearning()
         encoder = self.encoder if same_encoder else None
         return derive(self.method, self.gallery, encoder, self.attachments, chain=self.chain)
