@@ -26,8 +26,9 @@ UV = [sys.executable, "-m", "uv"]
 ALONE = {
     "jslr": ("jslr(alpha1=0.1, alpha2=0)", "pca", "facerec-baselines"),
     "subset_src": ("subset_src", "jslr", "facerec-jslr"),
-    "baselines": ("lda", "auto", "facerec-subset-src"),
+    "baselines": ("auto", "region_src", "facerec-subset-src"),
 }
+WEIGHTS = os.environ.get("FACEREC_DATA", "")
 QUICK = "pca + nn"  # compiles little
 
 
@@ -36,6 +37,8 @@ def run(*command, cwd=None, code=0, **variables):
         **os.environ,
         "PYTHONPATH": "",
         "PYTHONDONTWRITEBYTECODE": "",
+        "FACEREC_OFFLINE": "1",
+        "FACEREC_WEIGHTS": "",
         **{k: str(v) for k, v in variables.items()},
     }
     done = subprocess.run(
@@ -66,6 +69,11 @@ class Workshop:
                 path = folder / (f"faces/{name}/{row}.png" if row != 12 else "new.png")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 Image.fromarray(image).save(path)
+                photo = Image.new("L", (200, 180), 50)
+                photo.paste(Image.fromarray(image).resize((92, 112)), (54, 30))
+                path = folder / (f"album/{name}/{row}.jpg" if row != 12 else "party.jpg")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                photo.save(path, quality=95)
             self.answer = str(faces["y"][12])
 
     def environment(self, name):
@@ -100,6 +108,16 @@ class Workshop:
         answer = run(scripts / "facerec", "identify", model, "new.png", "--json", cwd=self.folder)
         assert json.loads(answer)["candidates"][0]["label"] == self.answer, answer
 
+    def name_a_photo(self, scripts, weights=WEIGHTS):
+        """The README's two commands: with the network where the weights are at hand."""
+        model = scripts.parent / "photos.facerec"
+        cache = scripts.parent / f"cache-{bool(weights)}"
+        places = {"cwd": self.folder, "FACEREC_WEIGHTS": weights, "FACEREC_CACHE": cache}
+        run(scripts / "facerec", "train", "album", "--force", "-o", model, **places)
+        answer = run(scripts / "facerec", "identify", model, "party.jpg", "--json", **places)
+        assert json.loads(answer)["label"] == self.answer, answer
+        assert ("resnet" in run(scripts / "facerec", "info", model, **places)) == bool(weights)
+
     def pip(self, scripts, *targets):
         """pip installs facerec itself. uv has put the libraries there first, which is quicker."""
         self.install(scripts, "--exact", "pip", *self.wheels)
@@ -115,7 +133,7 @@ def pip_from_a_clone(shop, scripts):
 
 def pip_from_a_git_url(shop, scripts):
     shop.pip(scripts, shop.url)
-    shop.use(scripts, QUICK)
+    shop.name_a_photo(scripts)
 
 
 def uv_tool(shop, _):
@@ -150,7 +168,16 @@ def wheels(shop, scripts):
         needs = metadata.get_all("Requires-Dist")
         assert all(">=" in need or need.endswith("+src") for need in needs)
     shop.install(scripts, "--exact", *shop.wheels)
-    shop.use(scripts)
+    shop.name_a_photo(scripts, weights="")
+    shop.name_a_photo(scripts)
+
+
+def photos_alone_beside_another_opencv(shop, scripts):
+    if WEIGHTS:
+        shop.install(scripts, "--exact", "-r", "packages/photos/small.txt", "opencv-python-headless")
+        shop.install(scripts, "--no-deps", "./packages/core", "./packages/photos", "./cli")
+        shop.name_a_photo(scripts)
+        assert not list(scripts.parent.rglob("opencv_contrib*"))
 
 
 def a_new_plugin(shop, scripts):
@@ -181,7 +208,7 @@ def main():
     # the libraries' bytecode and the compiled kernels, and takes a third of the time.
     lanes = [
         [wheels, a_new_plugin, each_method_package_alone],
-        [pip_from_a_clone, pip_from_a_git_url, uv_tool],
+        [pip_from_a_clone, pip_from_a_git_url, uv_tool, photos_alone_beside_another_opencv],
     ]
     if parser.parse_args().lowest:
         lanes = [[lowest_bounds]]
