@@ -174,7 +174,9 @@ def wheels(shop, scripts):
 
 def photos_alone_beside_another_opencv(shop, scripts):
     if WEIGHTS:
-        shop.install(scripts, "--exact", "-r", "packages/photos/small.txt", "opencv-python-headless")
+        shop.install(
+            scripts, "--exact", "-r", "packages/photos/small.txt", "opencv-python-headless"
+        )
         shop.install(scripts, "--no-deps", "./packages/core", "./packages/photos", "./cli")
         shop.name_a_photo(scripts)
         assert not list(scripts.parent.rglob("opencv_contrib*"))

@@ -188,14 +188,17 @@ def views() -> list[View]:
     ]
 
 
-def are_network_features(samples: Array, classes: Array) -> bool:
+def are_network_features(samples: Array) -> bool:
     """Whether vectors lie where the network puts faces, as those of dlib itself do too."""
     if samples.shape[1] not in (FEATURES, WITH_COVER):
         return False
     whitening = views()[CLEAR].probe_map
     centre = np.linalg.solve(whitening[:-1].T, -whitening[-1])
-    distances = np.linalg.norm(samples[:, :FEATURES] - centre, axis=1)
-    return bool(0.25 < np.median(distances) / np.linalg.norm(centre) < 0.7)
+    features = samples[:, :FEATURES]
+    apart, length = (np.median(np.linalg.norm(x, axis=1)) for x in (features - centre, features))
+    return bool(
+        0.25 < apart / np.linalg.norm(centre) < 0.65 and 0.9 < length / np.linalg.norm(centre) < 1.3
+    )
 
 
 def unit(rows: Array) -> Array:

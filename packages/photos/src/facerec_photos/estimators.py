@@ -30,7 +30,7 @@ class Cohort(PlainCohort, Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples, classes = self.check_training(X, y)
         labels = self.classes_
-        if are_network_features(samples, classes):
+        if are_network_features(samples):
             super().fit(samples, classes)
         else:
             self.means_ = unit_rows(class_means(unit_rows(samples), classes))
