@@ -34,8 +34,9 @@ def auto(task):
         list(np.rint(255 * x).astype(np.uint8)) for x in (task.images, task.probe_images)
     )
     labels, data = task.labels.astype(np.int32), facerec.Dataset(task.images, task.labels)
-    training, recognizer = timed(lambda: facerec.Recognizer.train(data), 2)
-    ours, predictions = timed(lambda: recognizer.chain.predict(task.probe_images), 3)
+    training, _ = timed(lambda: facerec.Recognizer.train(data), 2)
+    chain = facerec.build("auto").fit(task.images, task.labels)
+    ours, predictions = timed(lambda: chain.predict(task.probe_images), 3)
 
     def predict(peer, faces):
         # OpenCV answers one probe on one core, so threads give it all of them.

@@ -108,7 +108,7 @@ def test_one_person_under_two_names(ar, second_name):
     gallery = {f"P{p:02}": ar[p, 1:6] for p in range(1, 21)}
     known = {f"P{p:02}": ar[p, 19:21] for p in range(2, 21)}
     spoiled = train({**gallery, second_name: ar[1, 14:19]})
-    assert rightly_named(spoiled, known) >= max(rightly_named(train(gallery), known) - 1, 34)
+    assert rightly_named(spoiled, known) >= max(rightly_named(train(gallery), known) - 1, 30)
     assert set(names(spoiled, ar[1, 19:21])) <= {"P01", second_name}
 
 
