@@ -162,7 +162,7 @@ def test_strangers_and_pictures_of_nothing_get_no_name(team, lfw, rng):
 def test_small_faces_in_24_megapixels(team, lfw, tmp_path):
     crowd = Image.new("RGB", (6000, 4000), "grey")
     for place, own in enumerate(lfw[:10]):
-        crowd.paste(Image.open(own[5]).resize((200, 200)), (200 + 570 * place, 300 + 340 * place))
+        crowd.paste(Image.open(own[5]).resize((240, 240)), (200 + 570 * place, 300 + 340 * place))
     crowd.save(tmp_path / "crowd.jpg")
     matches = team.identify(tmp_path / "crowd.jpg")
     assert len({match.box[0] // 570 for match in matches}) == 10

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -89,16 +89,21 @@ def with_input(sources: Sequence[str]) -> list[str]:
     return [path for source in sources for path in (input_lines() if source == "-" else [source])]
 
 
-def check_folder(folder: Path, sources: Sequence[str]) -> None:
+def check_folder(folder: Path, sources: Sequence[str] = ()) -> None:
     """Refuse now a folder for results that cannot be made, or that holds what is to be read."""
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise UsageError(
             f"{folder} cannot be written: {nearest} is no folder that you may write to."
         )
-    for source in sources:
-        if Path(source).exists() and Path(source).resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{folder} holds the input {source}. Pick another folder for results.")
+    if held := held_in(folder, sources):
+        raise UsageError(f"{folder} holds the input {held[0]}. Pick another folder for results.")
+
+
+def held_in(folder: Path, sources: Iterable[str]) -> list[str]:
+    """The sources that lie in a folder, or are that folder."""
+    there = (source for source in sources if os.path.exists(source))  # noqa: PTH110  It never raises.
+    return [source for source in there if Path(source).resolve().is_relative_to(folder.resolve())]
 
 
 force = click.option(

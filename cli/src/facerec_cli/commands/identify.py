@@ -75,7 +75,7 @@ def command(
 
         face_table.check_target(csv, inputs, force)
     for folder in filter(None, (annotate, into)):
-        options.check_folder(folder, sources)
+        options.check_folder(folder, sources if folder is into else ())
     run = _Run(facerec.Recognizer.load(model), settings, as_json, annotate, into, set(sources))
     with ExitStack() as stack:
         if csv:
@@ -113,7 +113,8 @@ class _Run:
     stopped: threading.Event = field(default_factory=threading.Event)
 
     def photos(self, sources: Iterable[str]) -> None:
-        ours = [folder.resolve() for folder in (self.annotate, self.into) if folder]
+        folders = filter(None, (self.annotate, self.into))
+        ours = [folder.resolve() for folder in folders if not options.held_in(folder, self.named)]
         with progress.task("Identifying") as advance:
             for matches in self.recognizer.stream_images(sources, **self.settings):
                 path = matches[0].path

@@ -5,7 +5,8 @@ than strangers reach. Unlike following chains of near faces, that never joins tw
 photo that looks like both.
 """
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,10 @@ from facerec.files.probes import Probes
 from facerec.kernels import Array
 from facerec.recognition.defaults import default_chain, photo_flow
 from facerec.recognition.embedding import encode_photos
-from facerec.recognition.likeness import Space, space_of
-from facerec.recognition.method import split
+from facerec.recognition.gallery import Gallery
+from facerec.recognition.likeness import Space, has_space, space_of
+from facerec.recognition.method import Encoder, split
+from facerec.recognition.state import derive
 
 _NEIGHBOURS = 8
 _LINKED_AT_ONCE = 2000
@@ -31,6 +34,7 @@ _TOLERATED = 5e-6, 2e-3  # the least and the greatest share of strangers who may
 _KINDRED_SLOPE, _FEW_AND_MANY, _MOST_KINDRED = 0.7, (5, 60), (0.12, 0.15)
 _SHARPENING = 0.5
 _LARGE = 12
+_ROUNDS, _NAMED = 10, 0.995
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,18 @@ def group(
     """
     chain = default_chain()
     flow = photo_flow(chain, detector, detector_file)
-    faces, encodings, _ = encode_photos(flow, photos, **running)
     framing = flow.reader.framer.framing
+    pixels: list[Array] = []
     _, matcher = split(chain, Crops(framing, np.zeros((1, *framing.cut.size), np.uint8)))
-    with progress.task("Grouping"):
-        groups = cluster(space_of(matcher, encodings))
+    keep = None if has_space(matcher) else lambda face: pixels.append(face.pixels)
+    faces, encodings, _ = encode_photos(flow, photos, keep, **running)
+    with progress.task("Grouping"), progress.reporting(None), progress.no_notes():
+        if keep is None:
+            groups = cluster(space_of(matcher, encodings))
+        else:
+            crops, rows = Crops(framing, np.array(pixels)), np.arange(len(faces))
+            gallery = Gallery(crops, rows, rows.astype(str), crops.digests(), encodings)
+            groups = _by_recognising(gallery, chain, flow.encoder)
     sizes = np.bincount(groups)
     first = np.unique(groups, return_index=True)[1]
     numbers = np.argsort(np.lexsort((first, -sizes))) + 1
@@ -96,6 +107,27 @@ def cluster(space: Space) -> Array:
         merged = np.arange(len(sizes))
         merged[chosen] = len(sizes) + _link(sharper, bar)
         groups = np.unique(merged, return_inverse=True)[1][groups]
+    return groups
+
+
+def _by_recognising(faces: Gallery, chain: str, encoder: Encoder) -> Array:
+    """Without a network: half of the groups are enrolled, and the others join whom they match."""
+    groups, rng = np.unique(faces.digests, return_inverse=True)[1], np.random.default_rng(0)
+    assert faces.encodings is not None
+    for _ in range(_ROUNDS):
+        if not groups.any():
+            break
+        is_enrolled = (rng.permutation(groups.max() + 1) % 2 == 0)[groups]
+        state = derive(chain, replace(faces, y=groups).take(is_enrolled), encoder, chain=chain)
+        asked = np.flatnonzero(~is_enrolled)
+        scores = state.scores(faces.encodings[asked], faces.crops.pixels(asked))
+        named = np.array(state.gallery.labels)[scores.argmax(axis=1)]
+        named[scores.max(axis=1) < _NAMED] = -1
+        for own in np.unique(groups[asked]):
+            [(best, votes)] = Counter(named[groups[asked] == own].tolist()).most_common(1)
+            if best >= 0 and 2 * votes > np.count_nonzero(groups == own):
+                groups[groups == own] = best
+        groups = np.unique(groups, return_inverse=True)[1]
     return groups
 
 

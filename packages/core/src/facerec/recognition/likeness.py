@@ -12,7 +12,6 @@ from facerec.recognition.method import last_step
 
 _SURVEYED = 1000
 _DIMENSIONS = 150
-_HEAVY_TAIL = 1.4  # Strangers' best likenesses lie this much further out than a normal law's.
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def has_space(matcher: Any) -> bool:
 
 
 def space_of(matcher: Any, encodings: Array) -> Space:
-    """The matcher's own ``space``, if it has one. Otherwise the faces are their own strangers."""
+    """The matcher's own ``space``. Otherwise a rough one, which only points to what is in doubt."""
     if has_space(matcher):
         return Space(*last_step(matcher).space(encodings))
     from facerec.kernels import unit_rows
@@ -67,11 +66,9 @@ def space_of(matcher: Any, encodings: Array) -> Space:
     principal = principal_components(unit_rows(encodings.reshape(len(encodings), -1)), _DIMENSIONS)
     # The strongest directions are light and pose as much as identity, so they count for less.
     points = unit_rows(principal.scores / np.maximum(principal.energies, 1e-12) ** 0.25)
-    some = points[:: -(-len(points) // _SURVEYED)]
-    low, middle = np.quantile(some @ some.T, [0.16, 0.5])
-    spread = _HEAVY_TAIL * max(middle - low, _DIMENSIONS**-0.5)
+    spread = float(np.std(points[:_SURVEYED] @ points[:_SURVEYED].T))
     return Space(
         points,
         np.zeros(len(points), np.float32),
-        lambda share: float(min(middle - spread * NormalDist().inv_cdf(share), 0.9)),
+        lambda share: -spread * NormalDist().inv_cdf(share),
     )
