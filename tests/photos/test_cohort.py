@@ -65,7 +65,8 @@ def made_up(rng, people, each, centre=0, apart=1.0):
     """Features where the network puts them: a cohort's strangers, with noise for each photo."""
     view = cohort.views()[0]
     own = cohort.unit(centre + apart * view.probe_cohort[:1500][rng.permutation(1500)[:people]])
-    points = cohort.unit(own.repeat(each, axis=0) + 0.045 * rng.normal(size=(people * each, 128)))
+    noise = rng.normal(size=(people * each, 128)) * (np.arange(128) >= 40)
+    points = cohort.unit(own.repeat(each, axis=0) + 0.05 * noise)
     length = 0.57 * np.linalg.norm(view.probe_map[:-1], axis=0).mean()
     return (length * points - view.probe_map[-1]) @ np.linalg.inv(view.probe_map[:-1])
 
@@ -77,6 +78,14 @@ def test_the_likeness_is_the_formula(rng):
     expected = points[5:] @ points[:5].T - 0.4 * (nearest[5:, None] + nearest[:5])
     scores = facerec.build("cohort").fit(X[:5], range(5)).class_scores(X[5:])
     np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+def test_auto_takes_cohort_only_for_the_networks_own_features(rng):
+    X, y = made_up(rng, 6, 3), np.arange(18) // 3
+    variants = X, X + 0.01, X * 2, X[:, ::-1], X - X.mean(axis=0)
+    assert [Recognizer.train(Dataset(x, y)).chain for x in variants] == ["cohort"] + [
+        "centroid"
+    ] * 4
 
 
 def named(recognizer, probes):

@@ -31,6 +31,7 @@ _KINDRED_PEOPLE = 1.0  # the weight of that assumption, in people
 _EXCESSES, _SHIFTS = (0.05, 0.15, 0.3, 1.0), (0.0, 0.11, 0.145, 0.5)
 _NEIGHBOURS = 4
 _SURVEYED_PEOPLE = 200
+_EMPTY_DIRECTIONS = 40
 _BLOCK = 1024
 
 
@@ -188,17 +189,16 @@ def views() -> list[View]:
     ]
 
 
-def are_network_features(samples: Array) -> bool:
-    """Whether vectors lie where the network puts faces, as those of dlib itself do too."""
+def are_network_features(samples: Array, classes: Array | None = None) -> bool:
+    """Whether vectors are the network's features as it gave them, here or through dlib itself."""
     if samples.shape[1] not in (FEATURES, WITH_COVER):
         return False
-    whitening = views()[CLEAR].probe_map
+    features, whitening = samples[:1000, :FEATURES], views()[CLEAR].probe_map
+    # The network's last matrix has a low rank, so its features leave some directions empty.
+    stray = np.linalg.norm(project(features, whitening)[:, :_EMPTY_DIRECTIONS], axis=1)
     centre = np.linalg.solve(whitening[:-1].T, -whitening[-1])
-    features = samples[:, :FEATURES]
-    apart, length = (np.median(np.linalg.norm(x, axis=1)) for x in (features - centre, features))
-    return bool(
-        0.25 < apart / np.linalg.norm(centre) < 0.65 and 0.9 < length / np.linalg.norm(centre) < 1.3
-    )
+    scale = np.median(np.linalg.norm(features, axis=1)) / np.linalg.norm(centre)
+    return bool(np.median(stray) < 0.03 and 0.9 < scale < 1.3)
 
 
 def unit(rows: Array) -> Array:

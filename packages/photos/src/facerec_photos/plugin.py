@@ -76,7 +76,16 @@ def facerec_classifiers() -> list[Record]:
 
 @hookimpl
 def facerec_auto() -> list[Offer]:
-    return [Offer("resnet(covered=True) + cohort", "photos", 10, "The weights can be had")]
+    return [
+        Offer("resnet(covered=True) + cohort", "photos", 10, "The weights can be had"),
+        Offer(
+            "cohort",
+            "vectors",
+            60,
+            "The features of dlib's network",
+            "facerec_photos.cohort:are_network_features",
+        ),
+    ]
 
 
 @hookimpl
