@@ -122,8 +122,13 @@ def rows(data, folder):
         ("A 640x480 frame with one face", files("frames"), (True, None), 10),
         ("A 12-megapixel JPEG, from file to names", files("large"), (False, 1600), 10),
     ]:
-        theirs = peer.call("naming_seconds", paths, *options)[0]
-        ours = job("frames" if options[0] else "singly", *paths, one_core=True)
+        # The sides take turns, since a shared machine's speed drifts.
+        name = "frames" if options[0] else "singly"
+        turns = [
+            (job(name, *paths, one_core=True), peer.call("naming_seconds", paths, *options)[0])
+            for _ in range(2)
+        ]
+        ours, theirs = np.min(turns, axis=0)
         yield f"{title}, one core", "face_recognition", ours, theirs, target
         if options[0]:
             ours = job("video", one_core=True)

@@ -115,6 +115,10 @@ class Sources:
         entry = ENTRIES[name]
         parts = [self.read(self.folder / path, entry) for path in entry.paths]
         X, labels, files = map(np.concatenate, zip(*parts, strict=True))
+        if entry.kind == "vectors":  # Turned, so that they stand for any network's features.
+            X = X @ np.linalg.qr(np.random.default_rng(0).normal(size=(X.shape[1],) * 2))[0].astype(
+                X.dtype
+            )
         number = {label: at for at, label in enumerate(sorted(set(labels), key=natural))}
         people, shots = np.array([number[label] for label in labels]), None
         if entry.shot == "order":

@@ -10,7 +10,10 @@ from PIL import Image
 
 from facerec import Cut, Detection, Framing, UsageError, load_dataset, read_faces, registry
 from facerec.faces.alignment import align
+from facerec.faces.cutting import Framer
+from facerec.faces.finding import Finder
 from facerec_photos import Haar, YuNet
+from facerec_photos.plugin import RESNET_CUT
 from facerec_photos.weights import YUNET
 
 PHOTOS = Framing("photos", (80, 64), detector="haar")
@@ -159,3 +162,12 @@ def test_wrong_weights(tmp_path):
     ]:
         with pytest.raises(UsageError, match=message):
             make()
+
+
+@pytest.mark.parametrize("zoom", [1, 8])
+def test_the_detectors_warp_cuts_as_pillow_does(network, photo, zoom):
+    image = photo((5, 1, 54 * zoom, 30 * zoom, 2 * zoom), size=(200 * zoom, 180 * zoom)).rotate(20)
+    framer = Framer(PHOTOS.with_cut(RESNET_CUT), Finder("yunet"))
+    scene = framer.look(image, every_face=False)
+    expected = np.asarray(align(scene.picture.image, scene.faces[0], RESNET_CUT), float)
+    assert np.abs(framer.cut("", scene, scene.faces[0]).pixels - expected).mean() < 1

@@ -61,7 +61,7 @@ def view(image: Array, side: int, margin: float = 0) -> tuple[Array, Callable[[A
 def warp(image: Array, turn: complex, shift: complex, side: int) -> Array:
     """The square whose pixel ``x + iy`` shows the image at ``turn * (x + iy) + shift``."""
     # A large face is sampled more finely and then averaged, or its detail would alias.
-    fine = min(max(round(abs(turn)), 1), 3)
+    fine = min(max(round(abs(turn)), 1), 5)
     turn /= fine
     shift -= turn * (fine - 1) * (0.5 + 0.5j)
     square = cv2.warpAffine(

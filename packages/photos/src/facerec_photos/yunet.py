@@ -114,6 +114,9 @@ class YuNet(FaceDetector):
         found = (self._look_again(image, np.asarray(face.landmarks) @ [1, 1j]) for face in faces)
         return [f.detection() if f and f.confidence >= _PROPOSED else None for f in found]
 
+    def warp(self, image: Array, turn: complex, shift: complex, side: int) -> Array:
+        return warp(image, turn, shift, side)
+
     def _survey(self, image: Array, side: int, quarters: int = 0) -> list[_Find]:
         """The proposals in the image, turned by so many right angles, in its own pixels."""
         scaled, _ = view(image, side)
@@ -154,7 +157,7 @@ class YuNet(FaceDetector):
         """The mean of the cells that see this face, upright in a tile and in its mirror image."""
         turn, shift = similarity(_IN_TILE, points)
         tile = brighten(warp(image, turn, shift, _TILE))
-        confidences, centres, sizes, marks = self._run(np.hstack([tile, tile[:, ::-1]]), 0.3)
+        confidences, centres, sizes, marks = self._run(cv2.hconcat([tile, cv2.flip(tile, 1)]), 0.3)
         mirrored = centres.real > _TILE
         centres[mirrored] = 2 * _TILE - 1 - centres[mirrored].conj()
         marks[mirrored] = 2 * _TILE - 1 - marks[mirrored][:, _MIRRORED].conj()
@@ -174,8 +177,10 @@ class YuNet(FaceDetector):
     def _run(self, pixels: Array, least: float) -> tuple[Array, Array, Array, Array]:
         """The confidence, centre, size and landmarks of each cell that is confident enough."""
         height, width = (-(-side // 32) * 32 for side in pixels.shape[:2])
-        padded = np.zeros((1, height, width, 3), np.uint8)
-        padded[0, : pixels.shape[0], : pixels.shape[1]] = pixels
+        more = height - pixels.shape[0], width - pixels.shape[1]
+        if any(more):
+            pixels = cv2.copyMakeBorder(pixels, 0, more[0], 0, more[1], cv2.BORDER_CONSTANT)
+        padded = np.ascontiguousarray(pixels[None])
         squares, boxes, marks = (out[0] for out in self._session.run(None, {"pixels": padded}))
         cells = np.flatnonzero(squares > least**2)
         corners, strides = (column[cells] for column in _cells(height, width))

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from facerec.errors import DataError, UsageError, suggest
-from facerec.faces.alignment import align, landmarks_of
+from facerec.faces.alignment import align, landmarks_of, similarity
 from facerec.faces.crops import as_floats
 from facerec.faces.detection import Box, Detection, main_face
 from facerec.faces.finding import Finder, Scene
@@ -78,11 +78,17 @@ class Framer:
             return scene
         if (main := main_face(scene.faces, scene.picture.image.size[::-1])) is None:
             raise NoFaceError("several faces, and none is clearly the main one")
-        return Scene(scene.picture, [main])
+        return replace(scene, faces=[main])
 
     def cut(self, path: str, scene: Scene, face: Detection) -> Face:
         """One face of a photo."""
-        pixels = np.asarray(align(scene.picture.image, face, self.framing.cut))
+        cut, pixels = self.framing.cut, None
+        if cut.landmarks and cut.colour and cut.size[0] == cut.size[1]:
+            usual = (np.array(cut.landmarks) * cut.size[0] - 0.5) @ [1, 1j]
+            pose = similarity(usual, landmarks_of(face) @ [1, 1j])
+            pixels = self.finder.detector.warp(scene.pixels, *pose, cut.size[0])
+        if pixels is None:
+            pixels = np.asarray(align(scene.picture.image, face, cut))
         original = face.scaled(scene.zoom)
         return Face(path, pixels, original.box_within(scene.picture.size), landmarks_of(original))
 

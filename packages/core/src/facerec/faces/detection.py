@@ -63,6 +63,13 @@ class FaceDetector:
         """Every face in an upright (h, w, 3) uint8 RGB image, of any size."""
         raise NotImplementedError
 
+    def warp(self, image: Array, turn: complex, shift: complex, side: int) -> Array | None:
+        """The square whose pixel ``x + iy`` shows an RGB image at ``turn * (x + iy) + shift``.
+
+        A detector whose library does this faster than Pillow may offer it. None leaves it to that.
+        """
+        return None
+
     def refine(self, image: Array, faces: Sequence[Detection]) -> list[Detection | None]:
         """Each of these faces as it lies in ``image``: a sharper copy, or a video's next frame.
 

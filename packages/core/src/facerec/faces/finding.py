@@ -28,6 +28,8 @@ class Scene:
 
     picture: Picture
     faces: Sequence[Detection]
+    pixels: Array
+    """The picture as RGB bytes."""
 
     @property
     def zoom(self) -> float:
@@ -85,8 +87,8 @@ class Finder:
         moved = [
             face.scaled(larger.image.width / scene.picture.image.width) for face in scene.faces
         ]
-        refined = self.detector.refine(rgb(larger.image), moved)
-        return Scene(larger, [new or old for new, old in zip(refined, moved, strict=True)])
+        refined = self.detector.refine(pixels := rgb(larger.image), moved)
+        return Scene(larger, [new or old for new, old in zip(refined, moved, strict=True)], pixels)
 
     def fill(self, picture: Picture) -> float | None:
         """The side of the largest face as a share of the picture's; None where there is no face."""
@@ -94,7 +96,8 @@ class Finder:
         return math.sqrt(max(areas) / math.prod(picture.image.size)) if areas else None
 
     def _scene(self, picture: Picture) -> Scene:
-        return Scene(picture, sorted(self.detector.detect(rgb(picture.image)), key=lambda f: f.box))
+        pixels = rgb(picture.image)
+        return Scene(picture, sorted(self.detector.detect(pixels), key=lambda f: f.box), pixels)
 
     def _candidates(self) -> list[str]:
         name, file, _, offline = self._request

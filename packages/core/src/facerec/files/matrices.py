@@ -48,7 +48,7 @@ def read_matrix(path: Path, chosen: Sequence[str] | None, samples_in: SamplesIn 
         )
         sides = [train, test] if _pairs(train) and _pairs(test) else [arrays]
         pairs = [_only_pair(path, side, arrays) for side in sides]
-        if len(arrays) + len(arrays.unread) > 2 * len(pairs):
+        if len(arrays.keys() - {"names", "path", "box"}) + len(arrays.unread) > 2 * len(pairs):
             _log.info("The samples and labels of %s are %s.", path, ", ".join(sum(pairs, ())))
 
     labels = [arrays[y] if (got := _labels(arrays[y])) is None else got for _, y in pairs]

@@ -103,7 +103,7 @@ class Tracker:
             track.face, track.seen_at, track.thumbnail = face, seconds, thumbnail
             if due or jumped or crowded or thumbnail @ track.looked_thumbnail < _CHANGED:
                 picture = picture or Picture(Image.fromarray(image), image.shape[:2])
-                present[place] = self._look(state, track, Scene(picture, ()), jumped), face
+                present[place] = self._look(state, track, Scene(picture, (), image), jumped), face
         return self._matches(state, [track for track, _ in present], number, seconds, image)
 
     def _follow(self, image: Array, seconds: float) -> list[tuple[_Track, Detection]]:
