@@ -102,3 +102,15 @@ def facerec_feature_extractors():
     arguments = "evaluate", "orl", "-m", "chatty", "--repeats", "1", "--no-resume"
     notes = run(*arguments).stderr
     assert ("Warming up." in notes, "Noise." in notes) == (True, False)
+
+
+def test_a_misfiled_photo_brings_no_sound_one_under_suspicion(data_dir, tmp_path):
+    for person, shot in ((person, shot) for person in range(1, 6) for shot in range(1, 8)):
+        folder = tmp_path / "faces" / f"p{2 if person == shot == 1 else person}"
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(
+            data_dir / f"ar/M-{person:03}-{shot:02}.bmp", folder / f"{person}-{shot}.bmp"
+        )
+    run("train", tmp_path / "faces", "-o", tmp_path / "m")
+    [finding] = json.loads(run("check", tmp_path / "m", "--json").stdout)
+    assert (finding["people"], finding["photos"]) == (["p2", "p1"], ["p2/1-1.bmp"])

@@ -79,8 +79,8 @@ def main() -> None:
 
     \b
     Example:
-      facerec train faces/ -o team.facerec
-      facerec identify team.facerec new.jpg
+      facerec train album/ -o team.facerec
+      facerec identify team.facerec party.jpg
     """
     # The libraries make many objects that live to the end. Searching those for cycles, during the
     # imports and again at exit, is a fifth of a short command's time.

@@ -52,6 +52,8 @@ def train(
         facerec.check_output(output, lambda _: False, [data], force)
     except facerec.UsageError as error:
         raise facerec.ModelError(str(error)) from None
+    if method != "auto":
+        facerec.build(method)  # A typo shows now, and not after the photos are read.
     dataset = facerec.load_dataset(data, method=method, **reading)
     recognizer = facerec.Recognizer.train(dataset, method, false_accept_rate)
     recognizer.save(output, overwrite=force)

@@ -55,7 +55,7 @@ def facerec_classifiers() -> list[Record]:
 @hookimpl
 def facerec_auto() -> list[Offer]:
     return [
-        Offer("gabor + centroid", "images", 0),
+        Offer("gabor + centroid", "images", 0, "Nothing better is installed"),
         Offer("nn", "vectors", 50, "One sample a person", "facerec.steps.suits:one_each"),
         Offer(
             "centroid",
@@ -64,5 +64,5 @@ def facerec_auto() -> list[Offer]:
             "One person, or class means that suffice, as in deep features",
             "facerec.steps.suits:means_suffice",
         ),
-        Offer("nn", "vectors", 0),
+        Offer("nn", "vectors", 0, "Nothing better is installed"),
     ]

@@ -39,7 +39,10 @@ class OpenCVVideo(Video):
         with _quiet():
             self._capture = cv2.VideoCapture(*arguments)
         if not self._capture.isOpened():
-            raise DataError("a damaged or truncated video" if self.is_file else "gives no video")
+            if isinstance(source, int):
+                raise DataError("no such camera, or it is in use or not allowed")
+            cause = "a damaged or truncated video" if self.is_file else "no stream answers there"
+            raise DataError(cause)
         rate, count = map(self._capture.get, (cv2.CAP_PROP_FPS, cv2.CAP_PROP_FRAME_COUNT))
         self._rate = rate if 0.1 <= rate <= 1000 else _USUAL_RATE
         self._is_live = isinstance(source, int) or (not self.is_file and count < 1)

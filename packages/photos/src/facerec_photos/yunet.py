@@ -145,12 +145,16 @@ class YuNet(FaceDetector):
     def _confirm(self, image: Array, proposed: Sequence[_Find]) -> list[_Find]:
         faces = []
         for find in proposed:
-            face = self._look_again(image, find.points)
-            for _ in range(_MOST_LOOKS - 1):
-                if face and _far_apart(face, find):
-                    find, face = face, self._look_again(image, face.points)
-            if face and face.confidence >= _CONFIRMED:
-                faces.append(face)
+            confirmed = None
+            # A look that moves the face far is repeated. Should that lose it, the last one stands.
+            for _ in range(_MOST_LOOKS):
+                if (face := self._look_again(image, find.points)) is None:
+                    break
+                confirmed = face if face.confidence >= _CONFIRMED else confirmed
+                if not _far_apart(face, find):
+                    break
+                find = face
+            faces += [confirmed] if confirmed else []
         return faces
 
     def _look_again(self, image: Array, points: Array) -> _Find | None:

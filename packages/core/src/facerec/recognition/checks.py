@@ -142,8 +142,7 @@ class _Inspection:
             others = np.median(raw, axis=1) if len(self.labels) > 2 else 0
             lead = raw[np.arange(len(rows)), self.classes[rows]] - others
             leads |= dict(zip(rows.tolist(), lead, strict=True))
-        own = {row: float(scores[self.classes[row]]) for row, scores in judged.items()}
-        odd = {row for row, score in own.items() if score < _ODD}
+        odd = {row for row, scores in judged.items() if scores[self.classes[row]] < _ODD}
         if self.gallery.framing.size and not _has_network(self.state) and leads:
             # Without a network, a hard photo may score as low as a stranger, but leads by more.
             usual = np.median(list(leads.values()))
@@ -151,15 +150,21 @@ class _Inspection:
         # Where many photos are unlike their own person, that shows the method and not a slip.
         can_tell = len(odd) <= 2 + len(self.gallery) / 25
         wrong = set()
+        suspects = np.array([row for row in judged if self._is_anothers(row, judged[row])], int)
+        # One misfiled photo draws sound ones after it, so they are asked again without it.
+        if 1 < len(suspects) < len(self.gallery) / 2:
+            judged = dict(zip(suspects.tolist(), self._without(suspects, suspects)[0], strict=True))
         for row, scores in judged.items():
             person, best = self.classes[row], int(scores.argmax())
             people = [self.labels[person], self.labels[best]]
-            if scores[best] >= _SURE and own[row] < 0.99 and set(people) not in twins:
+            if self._is_anothers(row, scores) and set(people) not in twins:
                 wrong.add(person)
                 if row not in told:
                     problem = f"{self._photo(row)} looks like {people[1]}, not like {people[0]}."
                     rows = np.r_[row, self._others(row)[:3], self.rows[best][:3]]
                     yield self._finding("wrong_person", people, rows, problem, self._forget(row), 1)
+            elif scores[person] >= _ODD:
+                odd.discard(row)
         for person in sorted({self.classes[row] for row in odd} - wrong) if can_tell else ():
             rows = np.array([row for row in self.rows[person] if row in odd], int)
             both = len(rows) == self.sizes[person] == 2
@@ -192,6 +197,9 @@ class _Inspection:
             elif copies:
                 problem = f"The {len(rows)} photos of {label} look like one shot, and count as one."
                 yield self._finding("near_copies", [label], rows[:8], problem, mend)
+
+    def _is_anothers(self, row: int, scores: Array) -> bool:
+        return bool(scores.max() >= _SURE and scores[self.classes[row]] < 0.99)
 
     def _taken_for(self, pairs: list[Any]) -> list[Any]:
         """The pairs whose first person, once left out, is mostly named as the second."""
