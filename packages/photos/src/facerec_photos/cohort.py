@@ -97,6 +97,9 @@ class PlainCohort:
         for kind, view in enumerate(kinds):
             sums = _sums(project(X, view.gallery_map) * weights, y)
             self.means_[kind], self.commonness_[kind] = _people(sums, _sums(weights, y), view)
+        self.commonness_ += (_sums(_cover_likeness(X)[:, None] * weights, y) / _sums(weights, y))[
+            :, 0
+        ]
         self.excess_ = self._gallery_excess()
         return self
 
@@ -131,9 +134,7 @@ class PlainCohort:
         """For comparing faces with one another: points, their commonness, and ``View.level``."""
         view = views()[CLEAR]
         points, common = view.probes(X)
-        # Two faces under the same cover are alike for that alone.
-        covered = X[:, -1] != CLEAR if X.shape[1] == WITH_COVER else False
-        return points, common + np.float32(_COVER_LIKENESS) * covered, view.level
+        return points, common + _cover_likeness(X), view.level
 
     def _by_cover(self, X: Array) -> list[tuple[int, Array]]:
         covers = X[:, -1].astype(int) if X.shape[1] == WITH_COVER else np.full(len(X), CLEAR)
@@ -218,6 +219,13 @@ def commonness(points: Array, cohort: Array) -> Array:
     blocks = (points[start : start + _BLOCK] @ cohort.T for start in range(0, len(points), _BLOCK))
     nearest = [np.partition(block, -count, axis=1)[:, -count:].mean(axis=1) for block in blocks]
     return np.asarray(_COHORT_WEIGHT * np.concatenate(nearest))
+
+
+def _cover_likeness(encodings: Array) -> Array:
+    """What each face owes to its cover: two faces under the same one are alike for that alone."""
+    if encodings.shape[1] != WITH_COVER:
+        return np.zeros(len(encodings), np.float32)
+    return np.asarray(np.float32(_COVER_LIKENESS) * (encodings[:, -1] != CLEAR))
 
 
 def _sums(rows: Array, classes: Array) -> Array:
