@@ -4,6 +4,7 @@ import bz2
 import io
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -228,3 +229,31 @@ def test_naming_a_photo_imports_nothing_slow(team, lfw, tmp_path):
     )
     command = [sys.executable, "-c", script, "identify", tmp_path / "m", lfw[0][3]]
     assert subprocess.check_output(command).splitlines()[-1] == b"set()"
+
+
+def test_a_hundred_photos_of_one_person_spoil_nobody(network, data_dir, lfw, tmp_path):
+    with zipfile.ZipFile(data_dir / "lfw_one_person.zip") as archive:
+        archive.extractall(tmp_path, archive.namelist()[:100])
+        more = [archive.read(name) for name in archive.namelist()[100:110]]
+    recognizer = Recognizer.train(facerec.load_dataset(tmp_path))
+    [many], few = recognizer.people, [lfw[person] for person in (15, 25, 35, 45)]
+    for own in few:
+        recognizer.enroll(own[0].parent.name, own[:2])
+    probes = [photo for own in few for photo in own[2:]]
+    right = np.array(answers(recognizer, probes)) == np.array(
+        [photo.parent.name for photo in probes]
+    )
+    assert right.sum() >= 29
+    assert answers(recognizer, more).count(many) >= 9
+
+
+def test_a_woman_among_men_does_not_stand_for_all_women(network, data_dir, tmp_path):
+    def photos(names):
+        return [photo for name in names for photo in sorted(data_dir.glob(f"lfw/{name}*/*"))]
+
+    for photo in photos(["Bill_Clinton", "Colin", "Gerhard", "Vladimir", "Laura_Bush"])[::2]:
+        (tmp_path / photo.name).write_bytes(photo.read_bytes())
+    recognizer = Recognizer.train(facerec.load_dataset(tmp_path))
+    women = photos(["Ann_", "Catherine", "Gloria", "Hillary", "Julianne", "Meryl", "Nancy"])
+    assert (len(recognizer.people), len(women)) == (5, 70)
+    assert sum(map(bool, answers(recognizer, women))) <= 1
