@@ -9,18 +9,20 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from timing import print_table, seconds
 
 
 def measured(*arguments, **options):
     """The seconds and the peak memory of a Python process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0
-    return seconds(time.perf_counter() - start), f"{usage.ru_maxrss / 1e6:.2f} GB"
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, **options)
+    while process.poll() is None:  # Linux's own peak for a child includes its parent's.
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    assert process.returncode == 0
+    return seconds(time.perf_counter() - start), f"{peak / 1e9:.2f} GB"
 
 
 def group(count):
