@@ -17,6 +17,8 @@ from timing import print_table
 
 ACCUSING = {"same_person", "same_photo", "wrong_person", "odd_photo"}
 SOURCES = ("AR", "ORL", "FERET", "Yale B", "LFW embeddings")
+# These show other people than their names say, so a gallery with one of them is not sound.
+MISLABELLED = ["Michael_Schumacher_0008", "Recep_Tayyip_Erdogan_0004"]
 
 
 def galleries(X, people, rng):
@@ -56,7 +58,8 @@ def main():
         Albums(options.data, options.cache)["lfw"],
     )
     half = np.array_split(np.unique(lfw.people), 2)[options.people == "report"]
-    lfw = lfw.take(found(lfw.ours) & np.isin(lfw.people, half))
+    files = [path.stem for path in sorted(options.data.glob("lfw/*/*.jpg"))]
+    lfw = lfw.take(found(lfw.ours) & np.isin(lfw.people, half) & ~np.isin(files, MISLABELLED))
     sets = {"LFW photos": (lfw.ours, lfw.people, MATCHER)}
     sets |= {name: (sources[name].X, sources[name].people, "auto") for name in SOURCES}
 

@@ -209,10 +209,12 @@ class _Inspection:
         absent = np.concatenate([self.rows[person] for person, _ in pairs])
         scores = self._without(absent, np.concatenate(probes))[0]
         each = np.split(scores, np.cumsum(list(map(len, probes)))[:-1])
+        # A network tells one person surely, so a lesser match is only a look-alike.
+        bar = _SURE if self.state.calibration is None else _TWIN
         return [
             (person, partner)
             for (person, partner), own in zip(pairs, each, strict=True)
-            if np.mean((own.argmax(axis=1) == partner) & (own[:, partner] >= _TWIN)) > 0.5
+            if np.mean((own.argmax(axis=1) == partner) & (own[:, partner] >= bar)) > 0.5
         ]
 
     def _doubted(self) -> list[Array]:
