@@ -49,11 +49,13 @@ def run(method, n, classes):
     samples, probes = make(labels, rng), make(truth, rng)
 
     def train(rows):
-        if method == "auto":
-            return facerec.Recognizer.train(facerec.Dataset(samples[rows], labels[rows])).chain
-        return facerec.build(method).fit(samples[rows], labels[rows])
+        """A function from probes to the best label of each."""
+        if method != "auto":
+            return facerec.build(method).fit(samples[rows], labels[rows]).predict
+        recognizer = facerec.Recognizer.train(facerec.Dataset(samples[rows], labels[rows]))
+        return lambda faces: [match.candidates[0].label for match in recognizer.identify(faces)]
 
-    train(labels < 12).predict(probes[:50])
+    train(labels < 12)(probes[:50])
     peak = [0]
 
     def watch():
@@ -63,9 +65,9 @@ def run(method, n, classes):
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    chain = train(slice(None))
+    predict = train(slice(None))
     trained = time.perf_counter()
-    accuracy = float(np.mean(chain.predict(probes) == truth))
+    accuracy = float(np.mean(predict(probes) == truth))
     return trained - start, (time.perf_counter() - trained) / PROBES, peak[0], accuracy
 
 
