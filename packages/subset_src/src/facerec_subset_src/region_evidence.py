@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from facerec.kernels import Array
-from facerec.linalg import class_means
 from facerec_subset_src.regions import normalise
 
 _AGREEING = 0.65  # Regions above this quantile count as if they were at it.
@@ -94,12 +93,15 @@ QUANTILES = (
 
 def describe_people(features: Array, classes: Array, mirror_order: Array) -> tuple[Array, Array]:
     """From (n, rows, columns, channels): each person's outline, symmetry and typicality."""
-    faces = _standardised(features)
-    means = class_means(faces, classes)
-    symmetry = class_means(np.vecdot(faces, faces.take(mirror_order, axis=1))[:, None], classes)
+    means = np.empty((classes.max() + 1, features[0].size), features.dtype)
+    symmetry = np.empty(len(means), features.dtype)
+    for person in range(len(means)):  # one at a time, so that the gallery is never copied whole
+        faces = _standardised(features[classes == person])
+        means[person] = faces.mean(axis=0)
+        symmetry[person] = np.vecdot(faces, faces.take(mirror_order, axis=1)).mean()
     typicality = normalise(means.copy()) @ normalise(means.mean(axis=0))
     outlines = _standardised(_coarse(means.reshape(-1, *features.shape[1:])))
-    return outlines, np.stack([symmetry[:, 0], typicality])
+    return outlines, np.stack([symmetry, typicality])
 
 
 def agreement(cosines: Array, shares: Array) -> Array:
